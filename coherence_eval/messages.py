@@ -1,0 +1,98 @@
+"""What passes between benchmarks and runners."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    path: str
+    data: bytes | None = None
+    """The bytes after the image policy, for a worker that cannot read `path`."""
+    forbidden: bool = False
+    """The path leaves its dataset's folder, so it must never be opened."""
+
+
+Part = Text | Picture
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["user", "assistant"]
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Message, ...]
+    seed: int = 0
+    choices: tuple[str, ...] = ()
+    """The labels that an answer picks from, which is all that a baseline needs."""
+    picks: int | None = None
+    """The answer is a list of this many distinct choices, not a single one."""
+    logprobs: bool = False
+    """Ask for one token only, with the log-probabilities of its likeliest values."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema for the reply, enforced where the runner can."""
+    draw: bool = False
+    """Ask for a picture of the text."""
+
+    @classmethod
+    def of(cls, *parts: Part | str, **options: Any) -> "Request":
+        """A request of one user message."""
+        return cls((Message("user", tuple(Text(p) if isinstance(p, str) else p for p in parts)),), **options)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for message in self.messages for part in message.parts]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for part in self.parts if isinstance(part, Picture)]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+
+FinishReason = Literal["stop", "length", "refusal"]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    reasoning: str | None = None
+    finish_reason: FinishReason = "stop"
+    input_tokens: int | None = None
+    """None where the model reports no usage."""
+    output_tokens: int | None = None
+    logprobs: Mapping[str, float] | None = None
+    picture: bytes | None = field(default=None, repr=False)
+
+
+Cause = Literal["rate_limit", "transport", "context_length", "too_large", "bad_picture", "rejected"]
+
+
+@dataclass(eq=False)
+class Failure(Exception):
+    """The model never saw this one request. Trouble that would hit every request is `RunStopped`."""
+
+    cause: Cause
+    message: str
+    retry_after: float | None = None
+
+    @property
+    def passing(self) -> bool:
+        return self.cause in ("rate_limit", "transport")
+
+    def __str__(self) -> str:
+        return self.message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Failure, (self.cause, self.message, self.retry_after)

@@ -1,0 +1,35 @@
+"""The errors that users see as one line, without a traceback."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class UsageError(Exception):
+    """Bad input or usage. The message says what to do next; the command line exits with 2."""
+
+
+class RunStopped(Exception):
+    """Asking further is pointless or not allowed. What was answered is kept, and the run can be resumed."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the imports of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"{error.name} is not installed: run pip install 'coherence-eval[{extra}]' "
+            f"(in a checkout, pip install -e '.[{extra}]')"
+        ) from error
+
+
+def one_line(message: object, limit: int = 600) -> str:
+    text = " ".join(printable(str(message)[: limit * 4]).split())
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
+def printable(text: str) -> str:
+    """One line without control characters, which could redraw a terminal or split a table's row."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", " ", text)
