@@ -1,0 +1,236 @@
+"""The contract between a benchmark and the rest of the harness."""
+
+import os
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import msgspec
+
+from coherence_eval.messages import Part, Picture, Reply, Request
+from coherence_eval.options import Json, Variant
+
+Content = TypeVar("Content")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One data file, and the folder of its pictures."""
+
+    path: Path
+    images_root: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem.removesuffix("_full.reasonable")
+
+    def picture(self, written: str) -> Picture:
+        path = os.path.normpath(written.strip().replace("\\", "/"))
+        climbs_out = path.split(os.sep)[0] == os.pardir
+        return Picture(os.path.join(self.images_root, path), forbidden=climbs_out)
+
+
+@dataclass(frozen=True)
+class Item(Generic[Content]):
+    key: str
+    """Unique within its file, and the same in every run."""
+    content: Content
+    groups: dict[str, str] = field(default_factory=dict)
+    """What tables can split by, such as {"domain": "cooking"}. `--limit` stratifies by the first."""
+    title: str = ""
+    gold: Any = None
+    """The right answer, where `read` scores against one. If it changes, the item is run again."""
+    cluster: str | None = None
+    """Items that are not independent, such as paraphrases, share this and are resampled together."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request to one model."""
+
+    name: str
+    request: Request
+    readable: Callable[[Reply], bool] = lambda reply: bool(reply.text.strip()) and reply.finish_reason != "refusal"
+    """Whether a reply holds an answer. One that does not may be asked for again."""
+
+
+Replies = Mapping[str, Sequence[Reply]]
+"""Every attempt of each call, by the call's name. The last one counts. Empty where the model never saw the item."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prediction: Any = None
+    """The model's answer as JSON. Later phases get it back."""
+    scores: dict[str, float] = field(default_factory=dict)
+    fields: Json = field(default_factory=dict)
+    """More fields for the record."""
+
+
+class Row(msgspec.Struct, frozen=True):
+    """What tables need of one selected item. A struct, since a frozen dataclass is slow to make in bulk."""
+
+    source: str
+    key: str
+    status: str
+    groups: Mapping[str, str]
+    scores: Mapping[str, float]
+    cluster: str | None = None
+    answer: Any = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    binary: bool = False
+    """Each item scores 0 or 1."""
+    percent: bool = True
+    """Shown as a percentage; otherwise as it is."""
+    optional: bool = False
+    """A mean over the items that have the score, as a judge's is. Otherwise an item without it counts as 0."""
+    headline: bool = True
+    """Shown in tables without being asked for."""
+    parts: tuple[str, ...] = ()
+    """The metric is the mean of these scores' means."""
+    balanced_by: str | None = None
+    """The metric is the mean of this grouping's means."""
+
+    def values(self, row: Row) -> list[tuple[str, float]]:
+        """The row's values, each with the stratum whose mean it enters."""
+        stratum = row.groups.get(self.balanced_by, "") if self.balanced_by else ""
+        return [
+            (stratum + name, row.scores.get(name, 0.0))
+            for name in self.parts or (self.name,)
+            if name in row.scores or not self.optional
+        ]
+
+    def mean(self, rows: Iterable[Row]) -> float | None:
+        strata: dict[str, list[float]] = defaultdict(list)
+        for row in rows:
+            for stratum, value in self.values(row):
+                strata[stratum].append(value)
+        return fmean(map(fmean, strata.values())) if len(strata) >= max(1, len(self.parts)) else None
+
+    def show(self, value: float | None) -> str:
+        return "-" if value is None else f"{value:.2%}" if self.percent else f"{value:.2f}"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place in an article, as the report shows it."""
+
+    right: Picture
+    chosen: Picture | None
+
+
+@dataclass(frozen=True)
+class Hub:
+    repository: str
+    kind: str = "dataset"
+
+
+class Benchmark(ABC, Generic[Content]):
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raise it when stored answers are no longer comparable."""
+    hub: ClassVar[Hub | None] = None
+    data_files: ClassVar[tuple[str, ...]] = ("*.jsonl",)
+    """Patterns for the data files in a dataset folder. The first that matches is used."""
+    takes: ClassVar[frozenset[str]] = frozenset()
+    """The fields of `Variant` that apply."""
+    interleaved: ClassVar[bool] = False
+    """Predictions are lists of `Block`s, which an illustrator can complete."""
+
+    metrics: tuple[Metric, ...] = ()
+    judge_metrics: tuple[Metric, ...] = ()
+    variant: str = ""
+    """Names the subfolder and the table of a run that is not the plain benchmark."""
+    wording: tuple[str, str] = ("ours", "")
+    """Whose prompt is used, and its hash."""
+    judge_wording: tuple[str, str] = ("ours", "")
+
+    def __init__(self, options: Variant) -> None:
+        self.options = options
+
+    @classmethod
+    def variants(cls, options: Variant) -> list[Self]:
+        """The variants that the options ask for. They share one engine."""
+        return [cls(options)]
+
+    def images_root(self, data_file: Path) -> Path:
+        return data_file.parent
+
+    @abstractmethod
+    def parse(self, row: Json, source: Source) -> Item[Content]:
+        """Validate one row of a data file. Raises ValueError, as pydantic does, with the cause."""
+
+    def survey(self, items: Iterable[Item[Content]]) -> None:
+        """Look at the whole dataset, whatever is selected, before anything is asked."""
+
+    @abstractmethod
+    def ask(self, item: Item[Content]) -> list[Call]: ...
+
+    @abstractmethod
+    def read(self, item: Item[Content], replies: Replies) -> Outcome: ...
+
+    def judge(self, item: Item[Content], prediction: Any) -> list[Call]:
+        return []
+
+    def grade(self, item: Item[Content], prediction: Any, verdicts: Replies) -> Outcome:
+        """Score from the judge's replies. Leave a score out where its verdict cannot be read."""
+        return Outcome(prediction)
+
+    def grading_basis(self, item: Item[Content]) -> Any:
+        """What `grade` depends on besides the prediction and the verdicts. If it changes, the item is judged again."""
+        return item.gold
+
+    def outside(self, row: Json, source: Source) -> tuple[str, Any]:
+        """A row of somebody else's predictions: its item's key, and the reply's text or the list of blocks."""
+        return str(field_of(row, "id", "key")).strip(), text_of(row, "response", "raw_output")
+
+    def summarize(self, rows: Sequence[Row]) -> Json:
+        """Figures for summary.json beyond the metrics' means."""
+        return {}
+
+    def show(self, item: Item[Content], prediction: Any) -> list[Part | Slot]:
+        """The item as the report shows it."""
+        return list(self.ask(item)[0].request.parts)
+
+
+def last_text(replies: Replies, call: str) -> str:
+    return replies[call][-1].text if replies.get(call) else ""
+
+
+def field_of(row: Json, *names: str) -> Any:
+    for name in names:
+        if name in row:
+            return row[name]
+    raise ValueError(f"no {' or '.join(names)} field")
+
+
+def text_of(row: Json, *names: str) -> str:
+    value = field_of(row, *names)
+    if not isinstance(value, str | None):
+        raise ValueError(f"{' or '.join(names)} must be text")
+    return value or ""
+
+
+def split(rows: Iterable[Row], grouping: str) -> dict[str, list[Row]]:
+    """The rows of each group, in the order of a table's columns."""
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if grouping in row.groups:
+            groups[row.groups[grouping]].append(row)
+    return {name: groups[name] for name in sorted(groups, key=_column_order)}
+
+
+_USUAL_ORDER = ("cooking", "science", "storybird", "wikihow", "easy", "medium", "hard")
+
+
+def _column_order(name: str) -> tuple[int, str]:
+    return _USUAL_ORDER.index(name) if name in _USUAL_ORDER else len(_USUAL_ORDER), name

@@ -1,0 +1,1 @@
+"""COHERENCE: put the shuffled pictures of an article back in their places."""

@@ -1,0 +1,65 @@
+"""Finding a reply's final answer among its thinking and markup. Everything here takes linear time."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_THINKING_END = re.compile(r"</think(?:ing)?>|◁/think▷")
+_THINKING_START = re.compile(r"<think(?:ing)?>|◁think▷")
+_ANSWER_START = re.compile(r"<answer>|<\|begin_of_box\|>|\\boxed\s?\{")
+_ANSWER_END = re.compile(r"</answer>|<\|end_of_box\|>|\}")
+_MOST_OBJECTS_TRIED = 50
+
+
+def ends_thinking(text: str) -> bool:
+    return _THINKING_END.search(text) is not None
+
+
+def after_thinking(text: str) -> str:
+    """The text outside the thinking, whose opening or closing tag may be missing."""
+    return _THINKING_START.split(_THINKING_END.split(text)[-1], maxsplit=1)[0]
+
+
+def marked_answer(text: str) -> str | None:
+    """What the last answer tag or box holds."""
+    start = last(_ANSWER_START.finditer(text))
+    return _ANSWER_END.split(text[start.end() :], maxsplit=1)[0] if start else None
+
+
+def last(matches: Iterable[re.Match[str]]) -> re.Match[str] | None:
+    found = None
+    for found in matches:  # noqa: B007
+        pass
+    return found
+
+
+def json_object(text: str, key: str) -> dict[str, Any] | None:
+    """The last JSON object outside the thinking that has `key`, with its keys in lower case."""
+    text = after_thinking(text)
+    starts = [match.start() for match in re.finditer(r'\{\s*+"', text)]
+    for start in reversed(starts[-_MOST_OBJECTS_TRIED:]):
+        try:
+            value = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
+        except (ValueError, RecursionError):
+            continue
+        value = {name.strip().lower(): content for name, content in value.items()}
+        if key in value:
+            return value
+    return None
+
+
+def rating(text: str, label: str, lowest: int, highest: int) -> float | None:
+    """The number after a judge's last "Score:" or "### Score". Prose such as "a score of 4" counts only where there is
+    no such label and all of it agrees. None also for a range, or a number off the scale."""
+    gap = r"""(?:[\s*_`"':：=#\[<>]|\b(?:is|of)\b){0,20}+"""
+    pattern = rf"(?:{label})(?![a-z])({gap})(-?\d{{1,3}}+(?:\.\d{{1,3}})?+)(?!\d)(?=(.{{0,16}}))"
+    mentions = list(re.finditer(pattern, after_thinking(text), re.IGNORECASE | re.ASCII))
+    labelled = [found for found in mentions if found[0].startswith("#") or re.search("[:：=>\n]", found[1])]
+    if not labelled and len({found[2] for found in mentions}) != 1:
+        return None
+    _, number, rest = (labelled or mentions)[-1].groups()
+    scale = re.match(r"[\s*]*(?:/|out of)\s*(\d+)", rest)
+    if re.match(r"\s*(?:[-–~]|to\b|or\b)\s*\d", rest) or (scale and int(scale[1]) != highest):
+        return None
+    return float(number) if lowest <= float(number) <= highest else None
