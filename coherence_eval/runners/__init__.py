@@ -1,0 +1,1 @@
+"""Runners: one request in, one reply out. Nothing here knows a benchmark."""

@@ -1,0 +1,117 @@
+"""Copies of a local runner as Ray actors. Pictures travel as bytes, so workers need no shared disk."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+import ray
+
+from coherence_eval import images
+from coherence_eval.messages import Failure, Message, Picture, Reply, Request
+from coherence_eval.options import Model
+from coherence_eval.problems import RunStopped, UsageError, one_line
+from coherence_eval.runners.registry import open_runner
+
+_RESTARTS = 3
+
+
+class Replica:
+    """Errors are returned, not raised, so that they reach the driver as themselves."""
+
+    def __init__(self, model: Model, most_pictures: int) -> None:
+        self._problem: UsageError | None = None
+        try:
+            self._runner = open_runner(model, most_pictures)
+        except UsageError as error:
+            self._problem = UsageError(str(error))
+
+    async def concurrency(self) -> int | Exception:
+        return self._problem or self._runner.concurrency
+
+    async def complete(self, request: Request) -> Reply | Exception:
+        try:
+            return self._problem or await self._runner.complete(request)
+        except (Failure, RunStopped, UsageError) as error:
+            return error
+
+    async def close(self) -> None:
+        await self._runner.close()
+
+
+class RayRunner:
+    def __init__(self, model: Model, most_pictures: int) -> None:
+        self._policy = model.policy
+        self._owns_connection = not ray.is_initialized()
+        self._load: dict[Any, int] = {}
+        try:
+            if self._owns_connection:
+                ray.init(address=model.engine.ray_address or "local", include_dashboard=False, logging_level="WARNING")
+            self._start(model, most_pictures)
+        except BaseException as error:
+            self._disconnect()
+            if isinstance(error, ConnectionError | ValueError | ray.exceptions.RayError):
+                raise UsageError(f"Ray cannot start the replicas: {one_line(error)} (check --ray-address)") from error
+            raise
+
+    def _start(self, model: Model, most_pictures: int) -> None:
+        engine, count = model.engine, model.engine.replicas or 1
+        gpus_in_sight = ray.cluster_resources().get("GPU", 0) if engine.device != "cpu" else 0
+        gpus_each = engine.tensor_parallel_size * engine.pipeline_parallel_size if gpus_in_sight else 0
+        if count * gpus_each > gpus_in_sight:
+            raise UsageError(
+                f"{count} replicas need {count * gpus_each} GPUs, and Ray has {gpus_in_sight:g}: lower --replicas"
+            )
+        actor = ray.remote(Replica).options(
+            num_gpus=gpus_each,
+            num_cpus=0,
+            max_restarts=_RESTARTS,
+            max_task_retries=_RESTARTS,
+            max_concurrency=10_000,
+            scheduling_strategy="SPREAD",
+        )
+        local = replace(model, engine=replace(engine, replicas=None, ray_address=None), api_key=None)
+        self._load = {actor.remote(local, most_pictures): 0 for _ in range(count)}
+        self.concurrency = sum(map(_unwrap, ray.get([replica.concurrency.remote() for replica in self._load])))
+
+    async def complete(self, request: Request) -> Reply:
+        request = await asyncio.to_thread(self._with_bytes, request)
+        if not self._load:
+            raise RunStopped(f"every replica died more than {_RESTARTS} times: see Ray's log above")
+        replica = min(self._load, key=self._load.__getitem__)
+        self._load[replica] += 1
+        try:
+            reply: Reply = _unwrap(await replica.complete.remote(request))
+            return reply
+        except ray.exceptions.RayError as error:
+            if isinstance(error, ray.exceptions.ActorDiedError):
+                self._load.pop(replica, None)
+            raise Failure("transport", one_line(error)) from None
+        finally:
+            if replica in self._load:
+                self._load[replica] -= 1
+
+    async def close(self) -> None:
+        ray.wait([replica.close.remote() for replica in self._load], num_returns=len(self._load) or 1, timeout=5)
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        for replica in self._load:
+            ray.kill(replica)
+        if self._owns_connection:
+            ray.shutdown()
+
+    def _with_bytes(self, request: Request) -> Request:
+        def loaded(message: Message) -> Message:
+            parts = (
+                replace(part, data=images.encode(part, self._policy)) if isinstance(part, Picture) else part
+                for part in message.parts
+            )
+            return replace(message, parts=tuple(parts))
+
+        return replace(request, messages=tuple(map(loaded, request.messages)))
+
+
+def _unwrap(result: Any) -> Any:
+    if isinstance(result, Exception):
+        raise result
+    return result
