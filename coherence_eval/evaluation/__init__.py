@@ -1,0 +1,1 @@
+"""The loop that buys replies, and the files that keep them."""
