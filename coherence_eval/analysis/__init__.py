@@ -1,0 +1,1 @@
+"""Tables, tests and explanations, all read from result files."""

@@ -1,0 +1,132 @@
+"""A judge's account of every miss: one more phase over stored results."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from coherence_eval.analysis.verdicts import ErrorRubric, read_verdict
+from coherence_eval.benchmarks.base import Outcome, Replies, Source, last_text
+from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
+from coherence_eval.evaluation.budget import Budget
+from coherence_eval.evaluation.dataset import absolute
+from coherence_eval.evaluation.journal import Journal
+from coherence_eval.evaluation.manifest import Manifest, answer_settings, library_versions
+from coherence_eval.evaluation.phase import run_phase
+from coherence_eval.evaluation.results import UNSEEN, ResultFile, Run, read_result_file
+from coherence_eval.evaluation.sheets import model_tag
+from coherence_eval.evaluation.sources import DEFAULT_DATA, ItemFinder
+from coherence_eval.evaluation.work import Reasking, Sheet, Task, check_resumable
+from coherence_eval.files import safe_name
+from coherence_eval.messages import Picture
+from coherence_eval.options import Json, Model, Options
+from coherence_eval.problems import RunStopped, UsageError
+from coherence_eval.runners.registry import check_model
+
+_UPSTREAM_IMAGES = "../../datasets/images/"
+
+
+@dataclass(frozen=True)
+class Scope:
+    data: Path | None = None
+    most_cases: int | None = None
+    most_pictures: int | None = None
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One result file, and the verdicts on its misses."""
+
+    run: Run
+    answers: ResultFile
+    verdicts: ResultFile
+
+
+def default_folder(results: Path) -> Path:
+    results = absolute(results)
+    folder = results.parent if results.is_file() else results
+    return folder.with_name(f"{folder.name}_error_analysis")
+
+
+def misses_of(file: ResultFile) -> list[str]:
+    return [row.key for row in file.rows if row.status not in UNSEEN and not row.scores.get("exact")]
+
+
+def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Scope) -> tuple[list[Judged], str | None]:
+    """Also returns why it stopped early, if it did."""
+    judge, budget = options.judge(), Budget(options.caps)
+    assert judge is not None
+    runs = [run for run in runs if run.task == "coherence"]
+    if not runs:
+        raise UsageError("a judge explains misses of the full COHERENCE task: name results that hold some")
+    check_model(judge)
+    budget.require_prices(judge)
+    rubric = ErrorRubric(options.variant.judge_prompt, scope.most_pictures)
+    folder = folder / "verdicts" / safe_name(options.judging.judge_tag or model_tag(judge))
+    sheets: list[tuple[Run, ResultFile, Sheet]] = []
+    room, stopped = scope.most_cases, None
+    with ExitStack() as locks:
+        for run in runs:
+            cases = _Cases(run, rubric, scope.data, options.selection.images_root)
+            for file in run.files:
+                keys = misses_of(file)[:room]
+                room = None if room is None else room - len(keys)
+                path = folder / safe_name(run.label) / f"{file.path.stem}_verdicts.jsonl"
+                sheet = cases.sheet(file, keys, judge, locks.enter_context(Journal(path)))
+                check_resumable(sheet)
+                budget.charge(sheet.journal.earlier_usage, judge.prices)
+                sheets.append((run, file, sheet))
+        try:
+            run_phase([sheet for *_, sheet in sheets], judge, Reasking(options.judging.judge_reasks), budget)
+        except RunStopped as reason:
+            stopped = str(reason)
+    return [Judged(run, file, read_result_file(sheet.path)) for run, file, sheet in sheets], stopped
+
+
+class _Cases:
+    def __init__(self, run: Run, rubric: ErrorRubric, data: Path | None, images_root: Path | None) -> None:
+        self._run, self._rubric, self._images_root = run, rubric, images_root
+        self._finder = ItemFinder(run, data, images_root)
+
+    def sheet(self, file: ResultFile, keys: list[str], judge: Model, journal: Journal) -> Sheet:
+        def task(key: str) -> Task:
+            record = file.record(key) or {}
+            prompt, pictures = self._shown(file, key, record)
+            return Task([self._rubric.call(prompt, record, pictures)], None, _conclude)
+
+        first = [picture for key in keys[:5] for picture in task(key).calls[0].request.pictures]
+        if keys and not any(os.path.exists(picture.path) for picture in first):
+            raise UsageError(f"cannot find the pictures of {file.path}: name the dataset with --data, or IMAGES_ROOT")
+        wording, wording_hash = self._rubric.wording
+        manifest: Manifest = replace(
+            file.manifest,
+            format_version=Manifest.format_version,
+            phase="errors",
+            settings=answer_settings(judge) | {"prompt": f"{wording} {wording_hash[:12]}"},
+            wording=wording,
+            prices=judge.prices,
+            metrics=(),
+            libraries=library_versions(),
+            invalid_rows=0,
+            selected={key: file.manifest.selected[key] for key in keys},
+        )
+        return Sheet(journal, manifest, task)
+
+    def _shown(self, file: ResultFile, key: str, record: Json) -> tuple[str, list[Picture]]:
+        """The prompt as stored, and the pictures from the dataset if it is at hand."""
+        asked = record.get("raw_input") or {}
+        prompt, item = asked.get("prompt") or "", self._finder.find(file.manifest.source, key)
+        if item is None or item.gold != record["answer"]:
+            return prompt, [self._stored_picture(file, path) for path in asked.get("images") or ()]
+        return prompt if PLACEHOLDER in prompt else item.content.text, list(item.content.board.candidates)
+
+    def _stored_picture(self, file: ResultFile, path: str) -> Picture:
+        beside_results = Path(os.path.normpath(file.path.parent / _UPSTREAM_IMAGES))
+        root = self._images_root or (beside_results if beside_results.is_dir() else DEFAULT_DATA / "images")
+        return Source(file.path, absolute(root)).picture(path.removeprefix(_UPSTREAM_IMAGES))
+
+
+def _conclude(replies: Replies) -> Outcome:
+    verdict = read_verdict(last_text(replies, "verdict"))
+    return Outcome(asdict(verdict) if verdict else None)
