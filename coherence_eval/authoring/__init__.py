@@ -1,0 +1,1 @@
+"""Turning documents into COHERENCE items."""
