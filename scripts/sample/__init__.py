@@ -1,0 +1,1 @@
+"""The bundled sample: its articles and drawings."""
