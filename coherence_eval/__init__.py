@@ -1,0 +1,21 @@
+"""Evaluate vision-language models on interleaved image-text benchmarks.
+
+The public API is these names, `coherence_eval.metrics` and `coherence_eval.plugin`. The rest may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from coherence_eval.problems import UsageError
+
+if TYPE_CHECKING:
+    from coherence_eval.api import compare, evaluate, load_results
+
+__all__ = ["UsageError", "compare", "evaluate", "load_results"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that --help does not wait for them.
+    if name in __all__:
+        return getattr(import_module("coherence_eval.api"), name)
+    raise AttributeError(f"module 'coherence_eval' has no attribute '{name}'")

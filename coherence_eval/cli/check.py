@@ -1,0 +1,68 @@
+"""The check command."""
+
+from pathlib import Path
+
+from coherence_eval.cli.arguments import Config
+from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
+from coherence_eval.options import ImagePolicy, Options, Prices, Sampling, Selection, Variant
+from coherence_eval.problems import printable
+
+
+def check(
+    data: Path,
+    *,
+    input_price: float | None = None,
+    output_price: float | None = None,
+    max_tokens: int = Sampling.max_tokens,
+    config: Config = (),
+    selection: Selection = Selection(),
+    variant: Variant = Variant(),
+    policy: ImagePolicy = ImagePolicy(),
+) -> int:
+    """Validate every item, decode every picture, and estimate tokens and cost. No model is asked.
+
+    Example: coherence-eval check datasets --input-price 2.5 --output-price 10
+
+    Parameters
+    ----------
+    data
+        A data file, or a dataset's folder.
+    input_price
+        The price of a million input tokens.
+    output_price
+        The price of a million output tokens.
+    max_tokens
+        The longest reply that the run will allow.
+    """
+    from coherence_eval.evaluation.budget import UTF8_BYTES_PER_TOKEN
+    from coherence_eval.evaluation.check import check_data
+    from coherence_eval.evaluation.records import Usage
+
+    found = check_data(data, Options(selection=selection, variant=variant, policy=policy))
+    lines = [
+        *map(str, found.faults),
+        f"{found.items:,} valid items, {found.pictures:,} pictures, {len(found.faults):,} faults",
+    ]
+    lines += [
+        f"By {grouping}: {', '.join(f'{name} {count:,}' for name, count in counts.items())}"
+        for grouping, counts in found.groups.items()
+    ]
+    requests = found.requests
+    largest, fullest, longest = (
+        max(requests, key=lambda size: getattr(size, n)) for n in ("bytes", "pictures", "tokens")
+    )
+    sent, prices = sum(size.tokens for size in requests), Prices(input_price, output_price)
+    most = len(requests) * (1 if variant.protocol == "pairwise" else max_tokens)
+    low, high = Usage(input_tokens=sent).cost(prices), Usage(input_tokens=sent, output_tokens=most).cost(prices)
+    lines += [
+        f"Largest request: {largest.bytes / 1e6:.1f} MB ({largest.item}); most pictures: {fullest.pictures} "
+        f"({fullest.item}); most tokens: about {longest.tokens:,} ({longest.item})",
+        f"{len(requests):,} requests: about {sent:,} input tokens, and at most {most:,} output tokens",
+        "Cost: give --input-price and --output-price for an estimate"
+        if low is None
+        else f"Cost: about {low:,.2f} for the input, and {high:,.2f} in all if every reply runs to its limit",
+        f"This assumes a token for every {UTF8_BYTES_PER_TOKEN} bytes of text and every 28 x 28 pixels, no downscaling "
+        "by the provider, no re-asks and no judge. A run with --limit 20 gives the real rate.",
+    ]
+    print("\n".join(map(printable, lines)))
+    return INCOMPLETE if found.faults else COMPLETE

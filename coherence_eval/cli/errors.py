@@ -1,0 +1,73 @@
+"""The errors command."""
+
+import sys
+from pathlib import Path
+from typing import Literal
+
+from coherence_eval.cli.arguments import Config, ImagesRoot
+from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
+from coherence_eval.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport, Variant
+from coherence_eval.problems import UsageError
+
+
+def errors(
+    results: Path,
+    *,
+    data: Path | None = None,
+    images_root: ImagesRoot = None,
+    output: Path | None = None,
+    limit: int | None = None,
+    judge_prompt: Path | None = None,
+    format: Literal["text", "md", "json"] = "text",
+    config: Config = (),
+    judging: Judging = Judging(),
+    caps: Caps = Caps(),
+    policy: ImagePolicy = ImagePolicy(),
+    transport: Transport = Transport(),
+    engine: Engine = Engine(),
+) -> int:
+    """The shape of each COHERENCE miss and accuracy against chance, for free; with --judge, the six error types too.
+
+    Example: coherence-eval errors results --judge api:gpt-4o
+
+    Parameters
+    ----------
+    results
+        One model's results or a folder of them, ours or the published harness's.
+    data
+        The dataset, for the judge's pictures. Our results remember theirs.
+    output
+        The folder for the judge's verdicts. RESULTS_error_analysis, unless set.
+    limit
+        Judge only the first so many misses.
+    judge_prompt
+        A Jinja template to use instead of our wording.
+    format
+        How to print the tables.
+    """
+    from coherence_eval.analysis.error_analysis import Scope, default_folder, judge_misses
+    from coherence_eval.analysis.error_files import ErrorFiles, error_table, write_error_files
+    from coherence_eval.analysis.misses import is_arrangement_run, structure, structure_tables
+    from coherence_eval.analysis.tables import by_task
+    from coherence_eval.cli.printing import emit
+    from coherence_eval.evaluation.discovery import load_runs
+
+    runs = list(filter(is_arrangement_run, load_runs(results)))
+    if not runs:
+        raise UsageError(f"{results} holds no COHERENCE arrangements: `coherence-eval report` shows other results")
+    shown = [table for task in by_task(runs) for table in structure_tables(task)]
+    records, code = [structure(run) for run in runs] if format == "json" else [], COMPLETE
+    if judging.judge:
+        selection, variant = Selection(images_root=images_root, limit=limit), Variant(judge_prompt=judge_prompt)
+        options = Options(
+            selection, variant, policy=policy, transport=transport, engine=engine, caps=caps, judging=judging
+        )
+        folder = output or default_folder(results)
+        judged, stopped = judge_misses(runs, folder, options, Scope(data, limit))
+        summary = write_error_files(judged, ErrorFiles.within(folder, results))
+        shown.append(error_table(summary))
+        records.append(summary)
+        print(*[f"stopped: {stopped}"] * bool(stopped), f"Verdicts are in {folder}", sep="\n", file=sys.stderr)
+        code = COMPLETE if summary["complete"] and not stopped else INCOMPLETE
+    emit(format, None, shown, records)
+    return code

@@ -1,0 +1,75 @@
+"""Results on stdout; everything else on stderr."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from coherence_eval.analysis import formats
+from coherence_eval.analysis.formats import Table
+from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
+from coherence_eval.evaluation.pipeline import Evaluation
+from coherence_eval.evaluation.results import Run
+from coherence_eval.evaluation.summary import advice
+from coherence_eval.files import write_atomically
+from coherence_eval.options import Json
+from coherence_eval.problems import UsageError, printable
+
+
+def emit(format: str, output: Path | None, tables: Sequence[Table], records: Sequence[Json]) -> None:
+    if format == "png":
+        if output is None:
+            raise UsageError("a PNG needs a file: add --output table.png")
+        formats.write_png(tables, output)
+        print(output)
+        return
+    writers: dict[str, Callable[[], str]] = {
+        "text": lambda: formats.as_text(tables),
+        "md": lambda: formats.as_markdown(tables),
+        "latex": lambda: formats.as_latex(tables),
+        "csv": lambda: formats.as_delimited(records, ","),
+        "tsv": lambda: formats.as_delimited(records, "\t"),
+        "json": lambda: formats.as_json(records),
+    }
+    if output is None:
+        print(writers[format]())
+    else:
+        write_atomically(output, [f"{writers[format]()}\n".encode()])
+        print(output)
+
+
+def finish(evaluation: Evaluation) -> int:
+    """Print each run's scores, and give the exit code."""
+    print(formats.as_text([summary_table(*pair) for pair in zip(evaluation.runs, evaluation.summaries, strict=True)]))
+    sys.stdout.flush()
+    lines = [f"stopped: {evaluation.stopped}"] if evaluation.stopped else []
+    for run, summary in zip(evaluation.runs, evaluation.summaries, strict=True):
+        lines += [f"incomplete: {problem}" for problem in summary["problems"]]
+        lines.append(f"Results are in {run.files[0].path.parent}")
+    print("\n".join(map(printable, lines)), file=sys.stderr)
+    return COMPLETE if evaluation.complete and not evaluation.stopped else INCOMPLETE
+
+
+def summary_table(run: Run, summary: Json) -> Table:
+    grouping = next((name for name in summary if name.startswith("by_")), "")
+    metrics = [metric for metric in run.metrics if metric.headline or metric.name == "lenient_exact"]
+
+    def row(name: str, figures: Json) -> list[str]:
+        covered = {name: f" ({count} of {figures['total']})" for name, count in figures.get("coverage", {}).items()}
+        return [
+            name,
+            str(figures["total"]),
+            *(m.show(figures["scores"][m.name]) + covered.get(m.name, "") for m in metrics),
+        ]
+
+    rows = [*(row(name, figures) for name, figures in summary.get(grouping, {}).items()), row("Overall", summary)]
+    notes = [
+        f"Statuses: {', '.join(f'{count} {status}' for status, count in summary['statuses'].items())}. "
+        f"Prompt wording: {summary['wording']}."
+    ]
+    if summary["input_tokens"]:
+        cost = "unknown without prices" if summary["cost"] is None else f"{summary['cost']:.4g}"
+        notes.append(f"Tokens: {summary['input_tokens']:,} in, {summary['output_tokens']:,} out. Cost: {cost}.")
+    if not metrics:
+        notes.append("These answers have no scores yet: add --judge MODEL to the same command.")
+    title = f"{run.label} on {run.task}{'' if run.complete else ' (incomplete)'}"
+    return Table(title, [grouping[3:].capitalize(), "n", *(m.label for m in metrics)], rows, notes + advice(summary))

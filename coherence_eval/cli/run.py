@@ -1,0 +1,41 @@
+"""The run command."""
+
+from pathlib import Path
+
+from coherence_eval.cli.arguments import Config
+from coherence_eval.options import Options
+
+
+def run(
+    data: Path,
+    *,
+    model: str,
+    output_dir: Path = Path("results"),
+    tag: str | None = None,
+    reasks: int = 0,
+    config: Config = (),
+    options: Options = Options(),
+) -> int:
+    """Evaluate a model. Running the same command again resumes it.
+
+    Example: coherence-eval run datasets --model api:gpt-4o --limit 100
+
+    Parameters
+    ----------
+    data
+        A data file, or a dataset's folder.
+    model
+        api:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, baseline:random or baseline:identity.
+    output_dir
+        Results go to OUTPUT_DIR/TAG.
+    tag
+        Names the run, so that one model can be run under two settings. The model's name, unless set.
+    reasks
+        How often to ask again when a reply holds no readable answer.
+    """
+    from coherence_eval.cli.printing import finish
+    from coherence_eval.evaluation.run import run_model
+    from coherence_eval.evaluation.sheets import standard_layout
+    from coherence_eval.evaluation.work import Reasking
+
+    return finish(run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks)))

@@ -1,0 +1,69 @@
+"""The score command."""
+
+from pathlib import Path
+
+from coherence_eval.cli.arguments import Config
+from coherence_eval.options import (
+    Caps,
+    Engine,
+    Illustrating,
+    ImagePolicy,
+    Judging,
+    Options,
+    Selection,
+    Transport,
+    Variant,
+)
+
+
+def score(
+    predictions: Path,
+    *,
+    data: Path | None = None,
+    partial: bool = False,
+    output_dir: Path = Path("results"),
+    tag: str | None = None,
+    config: Config = (),
+    selection: Selection = Selection(),
+    variant: Variant = Variant(),
+    judging: Judging = Judging(),
+    illustrating: Illustrating = Illustrating(),
+    caps: Caps = Caps(),
+    policy: ImagePolicy = ImagePolicy(),
+    transport: Transport = Transport(),
+    engine: Engine = Engine(),
+) -> int:
+    """Score stored or outside predictions, without the model under test.
+
+    Example: coherence-eval score answers.jsonl --benchmark alignmmbench --data datasets --judge api:gpt-4o
+
+    Parameters
+    ----------
+    predictions
+        Stored results, ours or the published harness's; or a file of predictions from elsewhere.
+    data
+        The dataset. Stored results remember theirs.
+    partial
+        Score only the items that have an outside prediction, instead of counting the rest as missing.
+    output_dir
+        Outside predictions are stored in OUTPUT_DIR/TAG.
+    tag
+        Names the outside predictions' model. The file's name, unless set.
+    """
+    from coherence_eval.cli.printing import finish
+    from coherence_eval.evaluation.score import is_stored, score_outside, score_stored
+    from coherence_eval.evaluation.sheets import standard_layout
+
+    options = Options(
+        selection=selection,
+        variant=variant,
+        judging=judging,
+        illustrating=illustrating,
+        caps=caps,
+        policy=policy,
+        transport=transport,
+        engine=engine,
+    )
+    if is_stored(predictions, data):
+        return finish(score_stored(predictions, data, options))
+    return finish(score_outside(predictions, data, options, standard_layout(output_dir, tag), partial=partial))
