@@ -1,0 +1,1 @@
+"""The main entry points of the published COHERENCE harness, by their own names and flags."""

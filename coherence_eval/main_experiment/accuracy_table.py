@@ -1,0 +1,91 @@
+"""The published harness's table of Exact and Kendall scores, by domain or by difficulty."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coherence_eval.main_experiment.translation import new_parser, variable
+from coherence_eval.problems import UsageError
+
+if TYPE_CHECKING:
+    from coherence_eval.evaluation.results import Run
+
+_COLUMNS = {"domain": ("cooking", "science", "storybird", "wikihow"), "difficulty": ("easy", "medium", "hard")}
+
+
+def print_table(grouping: str) -> int:
+    parser = new_parser(
+        f"main_experiment.stats_accuracy_by_{grouping}", f"Scores by {grouping}.", "--output_tsv table.tsv"
+    )
+    parser.add_argument("--results_dir", type=Path, default="results", help="searched for result files")
+    parser.add_argument(
+        "--benchmark_subset_dir", type=Path, help="only its ids count; else datasets/jsonl, if it is there"
+    )
+    parser.add_argument("--sort_by", choices=["model", "overall"], default="model", help="the rows' order")
+    parser.add_argument("--descending", action="store_true", help="reverse the order")
+    parser.add_argument("--num_workers", type=int, help="accepted, but one process is quick enough")
+    parser.add_argument(
+        "--output_png", type=Path, default=f"results/{grouping}_exact_kendall_table.png", help="the picture"
+    )
+    parser.add_argument("--output_tsv", type=Path, help="the table as tab-separated values")
+    arguments = parser.parse_args()
+
+    from coherence_eval.analysis import formats, tables
+    from coherence_eval.benchmarks.base import split
+    from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL
+    from coherence_eval.evaluation.discovery import load_runs
+    from coherence_eval.files import write_atomically
+
+    runs = [run for run in load_runs(arguments.results_dir) if run.task == "coherence"]
+    runs, coverage = _within_subset(runs, arguments.benchmark_subset_dir)
+    if not runs:
+        raise UsageError(
+            f"no COHERENCE result in {arguments.results_dir} has an id of the data: check --benchmark_subset_dir"
+        )
+    runs.sort(key=lambda run: run.label, reverse=arguments.descending)
+    if arguments.sort_by == "overall":
+        runs.sort(key=lambda run: (EXACT.mean(run.rows), KENDALL.mean(run.rows)), reverse=arguments.descending)
+    groups = list(dict.fromkeys([*_COLUMNS[grouping], *split((row for run in runs for row in run.rows), grouping)]))
+    header = ["Model", *(f"{tables.group_label(g)} {m.label}" for g in [*groups, "overall"] for m in (EXACT, KENDALL))]
+    rows = []
+    for run in runs:
+        parts = [*(split(run.rows, grouping).get(group, []) for group in groups), run.rows]
+        rows.append([tables.run_label(run), *(m.show(m.mean(part)) for part in parts for m in (EXACT, KENDALL))])
+    table = formats.Table(f"COHERENCE by {grouping}", header, rows, tables.notes(runs) + coverage)
+    print(formats.as_text([table]))
+    formats.write_png([table], arguments.output_png)
+    if arguments.output_tsv:
+        lines = ("\t".join([formats.spreadsheet_cell(row[0]), *row[1:]]) + "\n" for row in [header, *rows])
+        write_atomically(arguments.output_tsv, (line.encode() for line in lines))
+    return 0
+
+
+def _within_subset(runs: list["Run"], subset: Path | None) -> tuple[list["Run"], list[str]]:
+    """The runs with only the subset's items, and a note on each that lacks some."""
+    from coherence_eval.benchmarks.coherence.items import item_key
+    from coherence_eval.benchmarks.registry import open_benchmarks
+    from coherence_eval.evaluation.dataset import data_files
+    from coherence_eval.evaluation.results import Run
+    from coherence_eval.files import Fault, read_rows
+    from coherence_eval.options import Variant
+
+    usual = Path(variable("JSONL_DIR") or "datasets/jsonl")
+    if subset is None and not any(usual.glob("*.jsonl")):
+        return runs, []
+    keys = set()
+    for file in data_files(open_benchmarks("coherence", Variant())[0], subset or usual):
+        for found in read_rows(file):
+            try:
+                keys.add(item_key({} if isinstance(found, Fault) else found[1]))
+            except ValueError as error:
+                fault = found if isinstance(found, Fault) else Fault(file, found[0], str(error))
+                raise UsageError(f"{fault}: correct the row") from None
+    kept = [
+        Run(run.label, [replace(f, rows=[row for row in f.rows if row.key in keys]) for f in run.files]) for run in runs
+    ]
+    short = [
+        f"{run.label} covers {len(run.rows)} of the data's {len(keys)} items."
+        for run in kept
+        if len(run.rows) < len(keys)
+    ]
+    return [run for run in kept if run.rows], short

@@ -1,0 +1,74 @@
+"""Have a judge on vLLM sort each miss into the six error types."""
+
+import sys
+from pathlib import Path
+
+from coherence_eval.cli.exits import COMPLETE, guarded
+from coherence_eval.main_experiment import translation
+from coherence_eval.problems import RunStopped
+
+
+def main() -> int:
+    parser = translation.new_parser(
+        "main_experiment.error_analysis",
+        f"{__doc__} {translation.REMOTE_CODE_NOTICE}",
+        "--result_dir results/my-model --vllm_model_path Qwen/Qwen3-VL-32B-Instruct",
+    )
+    parser.add_argument("--result_dir", type=Path, required=True, help="searched for result files")
+    judge = parser.add_mutually_exclusive_group(required=True)
+    judge.add_argument("--vllm_model_path", help="the judge's folder or Hub id")
+    judge.add_argument("--judge", help="any other judge, such as api:gpt-4o")
+    parser.add_argument("--output_jsonl", type=Path, help="else in RESULT_DIR_error_analysis")
+    parser.add_argument("--output_summary", type=Path, help="else in RESULT_DIR_error_analysis")
+    parser.add_argument("--tensor_parallel_size", type=int, default=8, help="GPUs for the judge")
+    parser.add_argument("--batch_size", type=int, default=128, help="requests in flight")
+    parser.add_argument("--max_model_len", type=int, default=30000, help="the context length")
+    parser.add_argument("--max_new_tokens", type=int, default=8192, help="the longest verdict")
+    parser.add_argument("--temperature", type=float, default=0.6, help="0 is greedy")
+    parser.add_argument("--top_p", type=float, default=1.0, help="nucleus sampling")
+    parser.add_argument("--max_cases", type=int, help="judge only the first so many misses")
+    parser.add_argument("--max_candidate_images", type=int, default=0, help="show the judge no more; 0 shows all")
+    parser.add_argument("--max_parse_retries", type=int, default=1, help="re-asks for an unreadable verdict")
+    parser.add_argument("--parse_error_policy", choices=["skip", "raise"], default="skip", help="raise exits with 1")
+    parser.add_argument("--data", type=Path, help="the dataset, if the stored picture paths do not lead to it")
+    translation.add_engine_additions(parser)
+    arguments = parser.parse_args()
+
+    from coherence_eval.analysis.error_analysis import Scope, default_folder, judge_misses
+    from coherence_eval.analysis.error_files import ErrorFiles, error_table, write_error_files
+    from coherence_eval.analysis.formats import as_text
+    from coherence_eval.evaluation.discovery import load_runs
+    from coherence_eval.options import Options
+
+    options = Options.from_keywords(
+        **{
+            name: getattr(arguments, name)
+            for name in ("tensor_parallel_size", "max_model_len", "engine_options", "processor_options")
+        },
+        judge=arguments.judge or f"vllm:{arguments.vllm_model_path}",
+        judge_max_tokens=arguments.max_new_tokens,
+        judge_temperature=arguments.temperature,
+        judge_extra_body={} if arguments.top_p == 1 else {"top_p": arguments.top_p},
+        judge_reasks=arguments.max_parse_retries,
+        concurrency=arguments.batch_size,
+        images_root=translation.variable("IMAGES_ROOT"),
+        trust_remote_code=True,
+    )
+    folder = arguments.output_jsonl.parent if arguments.output_jsonl else default_folder(arguments.result_dir)
+    scope = Scope(
+        arguments.data, max(arguments.max_cases or 0, 0) or None, max(arguments.max_candidate_images, 0) or None
+    )
+    judged, stopped = judge_misses(load_runs(arguments.result_dir), folder, options, scope)
+    usual = ErrorFiles.within(folder, arguments.result_dir)
+    files = ErrorFiles(arguments.output_jsonl or usual.cases, arguments.output_summary or usual.summary)
+    summary = write_error_files(judged, files)
+    print(as_text([error_table(summary)]))
+    if stopped or not summary["complete"]:
+        raise RunStopped(stopped or " ".join(summary["problems"]))
+    if arguments.parse_error_policy == "raise" and summary["parse_failures_skipped"]:
+        raise RunStopped(f"{summary['parse_failures_skipped']} verdicts were unreadable: raise --max_parse_retries")
+    return COMPLETE
+
+
+if __name__ == "__main__":
+    sys.exit(guarded(main))
