@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from coherence_eval.analysis.statistics import estimate, holm, paired, wilson
+from coherence_eval.benchmarks.base import Metric, Row
+
+BINARY, MEAN = Metric("x", "X", binary=True), Metric("x", "X")
+
+
+def rows(values, cluster=lambda index: None):
+    return [Row("s", str(index), "ok", {}, {"x": float(value)}, cluster(index)) for index, value in enumerate(values)]
+
+
+@pytest.mark.parametrize(("successes", "trials"), [(0, 1), (0, 15), (7, 15), (15, 15), (3100, 6161)])
+def test_wilson_is_scipys(successes, trials):
+    assert wilson(successes, trials) == pytest.approx(
+        tuple(stats.binomtest(successes, trials).proportion_ci(method="wilson"))
+    )
+
+
+def test_the_bootstrap_agrees_with_scipys():
+    values = np.random.default_rng(0).beta(5, 2, 500)
+    theirs = stats.bootstrap((values,), np.mean, method="percentile", rng=1).confidence_interval
+    assert estimate(MEAN, rows(values)).interval == pytest.approx(tuple(theirs), abs=0.0015)
+
+
+def test_mcnemar_is_the_exact_binomial_test_of_the_disagreements():
+    result = paired(BINARY, rows([1] * 3 + [0] * 12 + [1] * 20), rows([0] * 3 + [1] * 32))
+    assert (result.difference, result.p_value) == pytest.approx((9 / 35, stats.binomtest(3, 15).pvalue))
+    assert (
+        paired(BINARY, rows([1, 0]), rows([1, 0])).p_value
+        == paired(MEAN, rows([0.3, 0.5]), rows([0.3, 0.5])).p_value
+        == 1
+    )
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+def test_nothing_has_no_mean():
+    assert estimate(Metric("y", "Y", optional=True), rows([1])).mean is None
+
+
+@pytest.mark.parametrize("size", [15, 100])
+def test_intervals_cover_about_95_percent(size):
+    random, trials = np.random.default_rng(size), 600
+
+    def covers(metric, values, truth, **options):
+        low, high = estimate(metric, rows(values, **options)).interval
+        return low <= truth <= high
+
+    # Over many true rates, since the coverage of any one jumps about with so few items.
+    exact = [covers(BINARY, random.random(size) < rate, rate) for rate in random.uniform(0.05, 0.95, trials)]
+    mean = [covers(MEAN, random.beta(5, 2, size), 5 / 7) for _ in range(trials)]
+    repeated = [np.repeat(random.beta(5, 2, size), 3) for _ in range(trials)]
+    clustered = [covers(MEAN, values, 5 / 7, cluster=lambda index: str(index // 3)) for values in repeated]
+    print("coverage", np.mean([exact, mean, clustered], axis=1))
+    assert np.mean([exact, mean, clustered], axis=1) == pytest.approx(0.95, abs=0.03)
+
+
+@pytest.mark.parametrize("metric", [BINARY, MEAN], ids=["McNemar", "bootstrap"])
+def test_paired_tests_hold_their_false_positive_rate_and_find_a_real_gap(metric):
+    random = np.random.default_rng(0)
+
+    def rejects(gap):
+        skill = random.random(60)
+        scores = (skill + shift + random.normal(0, 0.3, 60) for shift in (0, gap))
+        return paired(metric, *(rows(score > 0.5 if metric.binary else score) for score in scores)).p_value < 0.05
+
+    false_positives = np.mean([rejects(0) for _ in range(600)])
+    print("false positives", false_positives)
+    assert false_positives <= 0.07
+    assert np.mean([rejects(0.4) for _ in range(30)]) >= 0.8
+
+
+def test_models_that_never_disagreed_on_few_items_may_still_differ():
+    assert paired(BINARY, rows([0] * 15), rows([0] * 15)).interval == pytest.approx((-0.163, 0.163), abs=0.001)
+
+
+@pytest.mark.parametrize("size", [15, 100])
+@pytest.mark.parametrize("most_disagreement", [0.1, 0.5])
+def test_the_interval_of_a_difference_in_exact_match_covers_it(size, most_disagreement):
+    random = np.random.default_rng(size)
+
+    def covers(lost, gained):
+        kinds = random.choice(3, size, p=[lost, gained, 1 - lost - gained])
+        low, high = paired(BINARY, rows(kinds == 0), rows(kinds == 1)).interval
+        return low <= gained - lost <= high
+
+    coverage = np.mean([covers(*random.uniform(0, most_disagreement / 2, 2)) for _ in range(400)])
+    print("coverage of a difference", coverage)
+    assert coverage >= 0.93

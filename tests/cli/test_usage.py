@@ -1,0 +1,123 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from coherence_eval.cli.main import COMMANDS
+from tests.support.data import ROOT, SAMPLE, read_json
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_commands_help_has_an_example(cli, command):
+    result = cli(command, "--help")
+    assert result.code == 0
+    assert f"Example: coherence-eval {command}" in result.out
+
+
+def test_the_overview_imports_no_library():
+    probe = "import sys; from coherence_eval.cli.main import main; main(['--help']); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "openai", "pydantic", "cyclopts", "PIL"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (("run", "nowhere", "--model", "baseline:random"), "coherence-eval download"),
+        (("run", SAMPLE), "--model"),
+        (("run", SAMPLE, "--model", "gpt-4o"), "api:NAME"),
+        (("run", SAMPLE, "--model", "api:m"), "API_KEY"),
+        (("run", SAMPLE, "--model", "api:m", "--api-base", "localhost:8000"), "http://"),
+        (("run", SAMPLE, "--model", "baseline:random", "--limit", 0), "--limit must be above 0"),
+        (("run", SAMPLE, "--model", "baseline:random", "--reasks", -1), "--reasks"),
+        (("run", SAMPLE, "--model", "baseline:random", "--extra-body", "{a: 1}"), "JSON object"),
+        (("run", SAMPLE, "--model", "baseline:random", "--images-root", "nowhere"), "--images-root"),
+        (("run", SAMPLE, "--model", "baseline:random", "--samples", 3), "does not apply"),
+        (("run", SAMPLE, "--model", "baseline:random", "--judge", "api:j"), "errors --judge"),
+        (("run", SAMPLE, "--model", "baseline:random", "--upstream-prompts", "."), "clone"),
+        (("run", SAMPLE, "--config", "absent.toml"), "absent.toml"),
+        (("stats", "."), "coherence-eval run"),
+        (("evaluate",), "choose demo"),
+    ],
+)
+def test_bad_usage_gets_one_line_that_says_what_to_do(cli, arguments, advice):
+    result = cli(*arguments)
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert advice in result.err
+    assert not list(Path().rglob("*.jsonl"))
+
+
+@pytest.mark.skipif(find_spec("vllm") is not None, reason="vLLM is installed")
+def test_a_missing_extra_is_named(cli):
+    assert "pip install 'coherence-eval[vllm]'" in cli("run", SAMPLE, "--model", "vllm:x").err
+
+
+def test_a_flag_beats_the_environment_which_beats_a_config_file(cli, data, server, oracle):
+    preset = (
+        'model = "api:m"\napi_base = "not an address"\nmax-tokens = 5\ntemperature = 1\n[extra_body]\na = {b = false}\n'
+    )
+    Path("c.toml").write_text(preset)
+    assert cli("run", data, "--config", ROOT / "configs/paper-api.toml", "--config=c.toml", "--max-tokens", 7).code == 0
+    assert server.seen[0].body.items() >= {"max_tokens": 7, "temperature": 1, "a": {"b": False}}.items()
+    Path("c.toml").write_text("temprature = 1")
+    assert "unknown option 'temprature'" in cli("run", data, "--config", "c.toml").err
+
+
+@pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)
+def test_each_preset_is_valid(cli, preset):
+    assert cli("check", SAMPLE, "--config", preset).code == 0
+
+
+def test_from_documents_to_a_report_in_three_commands(cli):
+    Path("docs").mkdir()
+    pictures = sorted(SAMPLE.glob("images/cooking/*"))[:3]
+    for number, picture in enumerate(pictures):
+        Path(f"docs/{number}.png").write_bytes(picture.read_bytes())
+    Path("docs/soup.md").write_text(
+        "# Soup\n\n" + "".join(f"Do the next thing, slowly.\n\n![]({n}.png)\n\n" for n in range(3))
+    )
+    assert cli("build", "docs", "--output", "mine").code == cli("run", "mine", "--model", "baseline:identity").code == 0
+    assert read_json("results/baseline-identity/summary.json").items() >= {"total": 1, "exact_correct": 0}.items()
+    assert cli("report", "results", "--output", "report").out == "report/index.html\n"
+
+
+def test_the_wheel_holds_all_that_the_main_job_needs(tmp_path):
+    from hatchling.builders.wheel import WheelBuilder
+
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    subprocess.run([sys.executable, "-m", "zipfile", "-e", wheel, "site"], check=True)
+    # -S leaves out the editable install of the checkout.
+    environment = {"PYTHONPATH": f"{tmp_path / 'site'}:{sysconfig.get_path('purelib')}"}
+    for arguments in (["run", "site/coherence_eval/sample", "--model", "baseline:random"], ["report", "results"]):
+        subprocess.run([sys.executable, "-S", "-m", "coherence_eval", *arguments], env=environment, check=True)
+    assert len(list(Path("report").rglob("*.jpg"))) == 24
+
+
+def test_results_of_format_version_1_open_and_resume(cli, server, tmp_path):
+
+    shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path, dirs_exist_ok=True)
+    rows = json.loads(cli("stats", "results", "--format", "json").out)
+    assert [(row["benchmark"], row["n"], row["complete"]) for row in rows if row["group"] == "Overall"] == [
+        ("coherence", 2, False),
+        ("mmie", 1, True),
+    ]
+    server.respond = lambda seen: "[0, 1, 2]"
+    assert cli("run", "data", "--model", "api:m", "--reasks", 1).code == 0
+    drawn_and_judged = ("--illustrator", "api:painter", "--judge", "api:judge")
+    assert cli("run", "mmie", "--benchmark", "mmie", "--model", "api:m", *drawn_and_judged).code == 0
+    assert len(server.seen) == 1
+    assert read_json("results/m/summary.json")["phases"][0]["replies"] == 3
+
+
+def test_the_docs_name_only_flags_that_exist(cli):
+    modules = [path.read_text() for path in (ROOT / "coherence_eval").glob("*_experiment/*.py")]
+    known = " ".join([*(cli(command, "--help").out for command in COMMANDS), *modules])
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    prose = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    assert {flag for flag in re.findall(r"`(--[a-z_-]+)", prose) if not re.search(f"{flag}\\b", known)} == set()

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.data import make_dataset, read_lines
+from tests.support.models import EAGER
+from tests.support.processes import finished, spawn, wait_until
+
+pytestmark = pytest.mark.engine
+
+
+def test_with_one_of_two_replicas_killed_each_item_is_there_once(tiny_qwen, tmp_path):
+    data, file = make_dataset(tmp_path / "d", 40), Path("results/t/cooking_transformers_eval.jsonl")
+    process = spawn(
+        "run", data, "--model", f"transformers:{tiny_qwen}", "--replicas", 2, "--max-tokens", 30, "--tag", "t"
+    )
+    wait_until(lambda: process.poll() is not None or (file.exists() and file.read_bytes().count(b"\n") >= 4), 600)
+    assert process.poll() is None, finished(process)
+    family = psutil.Process(process.pid).children(recursive=True)
+    replicas = [child for child in family if "ray::Replica" in " ".join(child.cmdline())]
+    assert len(replicas) == 2
+    replicas[0].kill()
+    assert file.read_bytes().count(b"\n") < 36
+    code, _, err = finished(process)
+    assert code == 0, err
+    assert [record["key"] for record in read_lines(file)] == [f"cooking-{number}" for number in range(40)]
+    assert all(len(record["attempts"]) == 1 for record in read_lines(file))
+    wait_until(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in family), 60)
+
+
+def test_a_vllm_engine_runs_inside_a_replica(tiny_qwen, data):
+    flags = ("--replicas", 1, "--max-tokens", 4, "--engine-options", EAGER, "--tag", "t")
+    code, _, err = finished(spawn("run", data, "--model", f"vllm:{tiny_qwen}", *flags))
+    assert code == 0, err
+    assert [record["usage"]["output_tokens"] for record in read_lines("results/t/cooking_vllm_eval.jsonl")] == [4, 4, 4]

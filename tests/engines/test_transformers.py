@@ -1,0 +1,88 @@
+import socket
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from tests.support.data import SAMPLE, read_json, records_in, write_lines
+from tests.support.models import SMOLVLM, UNSPLIT
+from tests.support.processes import spawn, wait_until
+
+pytestmark = pytest.mark.model
+
+LOCAL = ("--processor-options", UNSPLIT, "--device", "cpu")
+FOLDER = Path("results/SmolVLM-256M-Instruct")
+
+
+@pytest.mark.shared
+def test_real_articles_are_answered_and_a_real_judges_unreadable_verdicts_are_counted(cli, short_articles):
+    assert (
+        cli("run", short_articles, "--model", f"transformers:{SMOLVLM}", *LOCAL, "--max-tokens", 16, "--limit", 2).code
+        == 0
+    )
+    records = records_in(FOLDER)
+    assert len(records) == 2
+    assert all(record["raw_output"].strip() and record["usage"]["input_tokens"] > 300 for record in records)
+    cli("run", short_articles, "--model", "baseline:identity", "--limit", 2, "--output-dir", "wrong")
+    assert cli("errors", "wrong", "--judge", f"transformers:{SMOLVLM}", *LOCAL, "--judge-max-tokens", 12).code == 0
+    summary = read_json("wrong_error_analysis/wrong_analysis.summary.json")
+    assert (summary["parse_failures_skipped"], summary["total_reviewed"]) == (2, 0)
+    assert set(summary["by_primary_error_type"].values()) == {0}
+
+
+def test_smolvlm_solves_the_sample_pairwise(cli):
+    assert cli("run", SAMPLE, "--model", f"transformers:{SMOLVLM}", *LOCAL, "--protocol", "pairwise").code == 0
+    assert read_json(FOLDER / "pairwise/summary.json")["exact_correct"] >= 6
+
+
+def test_real_models_answer_and_judge_mir(cli, tmp_path):
+    pictures = sorted(map(str, SAMPLE.rglob("*.png")))
+    row = {"question": "<image> Is this a drawing?", "options": ["Yes", "No"], "conclusion": "A"}
+    data = write_lines(tmp_path / "mir.jsonl", [row | {"images": [picture]} for picture in pictures[:2]])
+    models = ("--model", f"transformers:{SMOLVLM}", "--judge", f"transformers:{SMOLVLM}", *LOCAL)
+    flags = ("--benchmark", "mir", "--protocol", "direct", "--max-tokens", 8, "--judge-max-tokens", 8)
+    assert cli("run", data, *models, *flags).code == 0
+    judged = records_in(FOLDER, "*_judged.jsonl")
+    assert len(judged) == 2
+    assert all(record["prediction"]["responses"][0] in record["raw_input"]["prompt"] for record in judged)
+    assert (
+        read_json(FOLDER / "mir-direct/summary.json")["coverage"]["accuracy"]
+        == sum(r["status"] == "ok" for r in judged)
+        > 0
+    )
+
+
+@pytest.mark.shared
+def test_the_api_runner_works_against_transformers_serve(cli, short_articles, tmp_path, monkeypatch):
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    # The server takes no processor options, and splitting pictures would make this ten times slower.
+    AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False).save_pretrained(model := tmp_path / "model")
+    AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype="float32").save_pretrained(model)
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_DISABLE_UPDATE_CHECK", "1")
+    serve = spawn(
+        "serve", "--host", "127.0.0.1", "--port", port, module="transformers.cli.transformers", stdout=None, stderr=None
+    )
+
+    def ready():
+        assert serve.poll() is None
+        try:
+            return urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
+        except OSError:
+            return False
+
+    try:
+        wait_until(ready, 300)
+        flags = ("--api-base", f"http://127.0.0.1:{port}/v1", "--max-tokens", 16, "--limit", 2, "--concurrency", 1)
+        result = cli("run", short_articles, "--model", f"api:{model}", *flags)
+    finally:
+        serve.kill()
+        serve.wait()
+    assert result.code == 0, result.err
+    records = records_in("results")
+    assert len(records) == 2
+    assert all(record["raw_output"].strip() and record["usage"]["input_tokens"] > 300 for record in records)

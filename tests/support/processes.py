@@ -1,0 +1,40 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+
+def spawn(*arguments, module="coherence_eval", **options):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.Popen(command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options)
+
+
+def finished(process, timeout=600):
+    """The exit code, stdout and stderr."""
+    out, err = process.communicate(timeout=timeout)
+    return process.returncode, out.decode(), err.decode()
+
+
+def script(path, *arguments, cwd, **variables):
+    environment = os.environ | {"PYTHON": sys.executable} | {name: str(value) for name, value in variables.items()}
+    return subprocess.run(
+        ["bash", path, *map(str, arguments)], cwd=cwd, env=environment, capture_output=True, text=True
+    )
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+
+
+def program(*names):
+    """Missing tools skip a test on a user's machine, and fail it in CI."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return path

@@ -1,0 +1,116 @@
+"""A real OpenAI-compatible HTTP server on loopback, whose behaviour a test supplies."""
+
+import base64
+import io
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from PIL import Image
+
+DROP = object()
+"""Close the connection without a response."""
+
+
+@dataclass
+class Seen:
+    path: str
+    headers: object
+    body: dict
+
+    @cached_property
+    def parts(self):
+        contents = [message["content"] for message in self.body.get("messages", ())]
+        return [p for c in contents for p in ([{"type": "text", "text": c}] if isinstance(c, str) else c)]
+
+    @property
+    def text(self):
+        return "\n".join(part["text"] for part in self.parts if part["type"] == "text")
+
+    @property
+    def urls(self):
+        return [part["image_url"]["url"] for part in self.parts if part["type"] == "image_url"]
+
+    @property
+    def pictures(self):
+        return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2], validate=True))) for url in self.urls]
+
+
+@dataclass
+class Response:
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(content, finish_reason="stop", usage=(100, 10), logprobs=None, **message):
+    choice = {"index": 0, "message": {"role": "assistant", "content": content, **message}}
+    body = {"choices": [choice | {"finish_reason": finish_reason}]}
+    if logprobs:
+        top = [{"token": token, "logprob": value} for token, value in logprobs.items()]
+        body["choices"][0]["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
+    if usage:
+        body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+    return Response(body)
+
+
+def error(status, message, headers=None, **fields):
+    return Response({"error": {"message": message, **fields}}, status, headers or {})
+
+
+def in_turn(*replies):
+    """Gives these replies in order, and the last one from then on. A function among them is called."""
+    queue = list(replies)
+
+    def respond(seen):
+        reply = queue.pop(0) if len(queue) > 1 else queue[0]
+        return reply(seen) if callable(reply) else reply
+
+    return respond
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.respond = lambda seen: "no reply was set"
+        self.seen = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        """Killed clients reset their connections."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        seen = Seen(self.path, self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.server.seen.append(seen)
+        try:
+            reply = self.server.respond(seen)
+        except Exception as problem:
+            reply = error(401, f"the test's responder failed: {problem!r}")
+        if reply is DROP:
+            self.close_connection = True
+            return
+        reply = completion(reply) if isinstance(reply, str) else reply
+        body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+        with suppress(OSError):
+            self.send_response(reply.status)
+            for name, value in (
+                {"Content-Type": "application/json", "Content-Length": len(body)} | reply.headers
+            ).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
