@@ -1,0 +1,1 @@
+"""Measures the harness: python -m scripts.benchmark --help. See docs/performance.md."""
