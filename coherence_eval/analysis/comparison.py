@@ -10,8 +10,8 @@ from msgspec import structs
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.statistics import Difference, holm, paired
 from coherence_eval.analysis.tables import OVERALL, group_label, groupings_of, notes, shared_metrics, show_interval
-from coherence_eval.benchmarks.base import Metric, Row, split
-from coherence_eval.evaluation.results import UNSEEN, Run
+from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
+from coherence_eval.evaluation.results import Run
 from coherence_eval.options import Json
 from coherence_eval.problems import UsageError
 

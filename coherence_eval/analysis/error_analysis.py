@@ -7,14 +7,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from coherence_eval.analysis.verdicts import ErrorRubric, read_verdict
-from coherence_eval.benchmarks.base import Outcome, Replies, Source, last_text
+from coherence_eval.benchmarks.base import UNSEEN, Outcome, Replies, Source, last_text
 from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
 from coherence_eval.evaluation.budget import Budget
 from coherence_eval.evaluation.dataset import absolute
 from coherence_eval.evaluation.journal import Journal
-from coherence_eval.evaluation.manifest import Manifest, answer_settings, library_versions
+from coherence_eval.evaluation.manifest import Manifest, answer_settings, library_versions, prompt_setting
 from coherence_eval.evaluation.phase import run_phase
-from coherence_eval.evaluation.results import UNSEEN, ResultFile, Run, read_result_file
+from coherence_eval.evaluation.results import ResultFile, Run, read_result_file
 from coherence_eval.evaluation.sheets import model_tag
 from coherence_eval.evaluation.sources import DEFAULT_DATA, ItemFinder
 from coherence_eval.evaluation.work import Reasking, Sheet, Task, check_resumable
@@ -98,13 +98,12 @@ class _Cases:
         first = [picture for key in keys[:5] for picture in task(key).calls[0].request.pictures]
         if keys and not any(os.path.exists(picture.path) for picture in first):
             raise UsageError(f"cannot find the pictures of {file.path}: name the dataset with --data, or IMAGES_ROOT")
-        wording, wording_hash = self._rubric.wording
         manifest: Manifest = replace(
             file.manifest,
             format_version=Manifest.format_version,
             phase="errors",
-            settings=answer_settings(judge) | {"prompt": f"{wording} {wording_hash[:12]}"},
-            wording=wording,
+            settings=answer_settings(judge) | prompt_setting(self._rubric.wording),
+            wording=self._rubric.wording[0],
             prices=judge.prices,
             metrics=(),
             libraries=library_versions(),

@@ -9,7 +9,8 @@ from pathlib import Path
 from coherence_eval.analysis.error_analysis import Judged, default_folder, misses_of
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.verdicts import ERROR_TYPES
-from coherence_eval.evaluation.results import UNSEEN, Run
+from coherence_eval.benchmarks.base import UNSEEN
+from coherence_eval.evaluation.results import Run
 from coherence_eval.evaluation.summary import problems, summarize
 from coherence_eval.files import json_line, write_atomically, write_json
 from coherence_eval.options import Json

@@ -8,8 +8,8 @@ from statistics import fmean
 
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.tables import notes, run_label
-from coherence_eval.benchmarks.base import Row
-from coherence_eval.evaluation.results import UNSEEN, ResultFile, Run
+from coherence_eval.benchmarks.base import UNSEEN, Row
+from coherence_eval.evaluation.results import ResultFile, Run
 from coherence_eval.metrics import slot_accuracy
 from coherence_eval.options import Json
 

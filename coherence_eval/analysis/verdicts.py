@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coherence_eval.benchmarks.base import Call
+from coherence_eval.benchmarks.coherence.prompts import labelled
 from coherence_eval.benchmarks.replies import json_object
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.messages import Picture, Request, Text
+from coherence_eval.messages import Picture, Request
 from coherence_eval.options import Json
 
 ERROR_TYPES = {
@@ -45,7 +46,7 @@ class ErrorRubric:
     def call(self, prompt: str, record: Json, pictures: Sequence[Picture]) -> Call:
         shown = pictures[: self._most_pictures]
         parts = self._prompt.render(
-            {"pictures": [part for index, picture in enumerate(shown) for part in (Text(f"Image {index}:"), picture)]},
+            {"pictures": labelled(shown)},
             prompt=prompt,
             output=record.get("raw_output") or "",
             prediction=record.get("prediction"),

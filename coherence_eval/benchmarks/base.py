@@ -15,6 +15,8 @@ from coherence_eval.messages import Part, Picture, Reply, Request
 from coherence_eval.options import Json, Variant
 
 Content = TypeVar("Content")
+UNSEEN = ("failed", "missing")
+"""The statuses of items that the model never saw."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from coherence_eval.benchmarks.base import (
+    UNSEEN,
     Benchmark,
     Call,
     Hub,
@@ -119,7 +120,7 @@ class Mir(Benchmark[Question]):
     def summarize(self, rows: Sequence[Row]) -> Json:
         if not self.options.samples:
             return {}
-        sampled = [row for row in rows if row.status not in ("failed", "missing") and "easy" in row.scores]
+        sampled = [row for row in rows if row.status not in UNSEEN and "easy" in row.scores]
         return {
             "easy_items": [row.key for row in sampled if row.scores["easy"]],
             "hard_items": [row.key for row in sampled if not row.scores["easy"]],

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from coherence_eval import images
 from coherence_eval.benchmarks.registry import open_benchmarks
-from coherence_eval.evaluation.budget import estimate_text_tokens
+from coherence_eval.evaluation.budget import UTF8_BYTES_PER_TOKEN, estimate_text_tokens
 from coherence_eval.evaluation.dataset import Dataset, data_files
 from coherence_eval.files import Fault
 from coherence_eval.messages import Failure, Picture
@@ -61,7 +61,7 @@ def check_data(data: Path, options: Options) -> Findings:
         findings.faults += [Fault(entry.source.path, entry.line, size) for size in own if isinstance(size, str)]
         for text_tokens, shown in requests:
             parts = [size for picture in shown if isinstance(size := sizes[picture], Size)]
-            sent = 4 * text_tokens + sum(part.bytes for part in parts)
+            sent = UTF8_BYTES_PER_TOKEN * text_tokens + sum(part.bytes for part in parts)
             findings.requests.append(
                 Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts))
             )

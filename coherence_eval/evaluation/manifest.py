@@ -105,6 +105,11 @@ def answer_settings(model: Model) -> Json:
     return stored
 
 
+def prompt_setting(wording: tuple[str, str]) -> Json:
+    whose, wording_hash = wording
+    return {"prompt": f"{whose} {wording_hash[:12]}".strip()}
+
+
 def refuse_other_settings(result_file: Path, stored: Manifest, wanted: Manifest) -> None:
     if stored.source != wanted.source:
         raise UsageError(f"{result_file} holds the answers for {stored.source}: name another output file")

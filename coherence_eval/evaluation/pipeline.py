@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from filelock import FileLock
 
-from coherence_eval.benchmarks.base import Benchmark
+from coherence_eval.benchmarks.base import UNSEEN, Benchmark
 from coherence_eval.evaluation.budget import Budget
 from coherence_eval.evaluation.discovery import group_runs
 from coherence_eval.evaluation.manifest import SUFFIX, Manifest, manifest_path, read_manifest, refuse_other_settings
@@ -89,7 +89,7 @@ class Pipeline:
         self._locks.enter_context(sheet.journal)
         check_resumable(sheet, lane.track.entries)
         for path, manifest in _neighbours(sheet) if lane.owns_folder else ():
-            if any(row.status not in ("failed", "missing") for row in read_result_file(path).rows):
+            if any(row.status not in UNSEEN for row in read_result_file(path).rows):
                 refuse_other_settings(path, manifest, replace(sheet.manifest, source=manifest.source))
                 _refuse_other_dataset(path, manifest, sheet.manifest)
         stored = read_manifest(sheet.path)

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from coherence_eval.benchmarks.base import Benchmark, Metric, Row
+from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Metric, Row
 from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL, LENIENT, SLOT, read_arrangement
 from coherence_eval.benchmarks.coherence.items import groups_of
 from coherence_eval.benchmarks.registry import BUILT_IN, open_benchmarks
@@ -24,9 +24,6 @@ from coherence_eval.files import digest, safe_name
 from coherence_eval.messages import Reply
 from coherence_eval.metrics import kendall_tau_mapped_0_1, slot_accuracy
 from coherence_eval.options import Json, Options
-
-UNSEEN = ("failed", "missing")
-"""The statuses of items that the model never saw."""
 
 _UPSTREAM_NAME = re.compile(
     r"(?P<stem>.*?)(?:_(?P<runner>[a-z]+)_eval|_eval|_ablation_\w+)?(?:\.\w+_only)?\.(?i:jsonl)"

@@ -10,7 +10,7 @@ from coherence_eval.benchmarks.base import Benchmark, Call, Item, Outcome, Repli
 from coherence_eval.benchmarks.interleaving import MAX_DRAWN_PICTURES, Block, rebased
 from coherence_eval.evaluation.dataset import Dataset, Entry, absolute
 from coherence_eval.evaluation.journal import Journal
-from coherence_eval.evaluation.manifest import Manifest, Phase, answer_settings, library_versions
+from coherence_eval.evaluation.manifest import Manifest, Phase, answer_settings, library_versions, prompt_setting
 from coherence_eval.evaluation.work import Sheet, Task
 from coherence_eval.files import digest, safe_name
 from coherence_eval.messages import Request
@@ -71,7 +71,6 @@ def answer_sheet(track: Track, model: Model, place: Place) -> Sheet:
         item = track.item(key)
         return Task(benchmark.ask(item), item.gold, lambda replies: benchmark.read(item, replies))
 
-    wording = {"prompt": f"{benchmark.wording[0]} {benchmark.wording[1][:12]}".strip()}
     kind = {"benchmark": benchmark.name, "variant": benchmark.variant, "version": benchmark.version}
     manifest = Manifest(
         benchmark=benchmark.name,
@@ -80,7 +79,7 @@ def answer_sheet(track: Track, model: Model, place: Place) -> Sheet:
         subfolder=place.subfolder,
         runner=model.runner,
         wording=benchmark.wording[0],
-        settings=answer_settings(model) | kind | wording,
+        settings=answer_settings(model) | kind | prompt_setting(benchmark.wording),
         source=track.source.name,
         data=str(track.source.path),
         images_root=str(track.source.images_root),
@@ -130,12 +129,11 @@ def judge_sheet(track: Track, answers: Sheet, model: Model, tag: str | None) -> 
         calls, basis = benchmark.judge(item, shown), benchmark.grading_basis(item)
         return Task(calls, basis, lambda verdicts: benchmark.grade(item, kept, verdicts))
 
-    wording, wording_hash = benchmark.judge_wording
-    settings = {"prompt": f"{wording} {wording_hash[:12]}".strip(), "official_cut": benchmark.options.official_cut}
+    settings = prompt_setting(benchmark.judge_wording) | {"official_cut": benchmark.options.official_cut}
     manifest = replace(
         answers.manifest,
         settings=answer_settings(model) | settings,
-        wording=wording,
+        wording=benchmark.judge_wording[0],
         benchmark_options=_shown_options(benchmark),
         prices=model.prices,
         metrics=benchmark.judge_metrics,

@@ -9,10 +9,10 @@ from typing import Any
 from coherence_eval.analysis.misses import Arrangement, is_arrangement_run
 from coherence_eval.analysis.report.thumbnails import Thumbnails
 from coherence_eval.analysis.tables import group_label, groupings_of, run_label, shared_metrics
-from coherence_eval.benchmarks.base import Row, Slot, split
+from coherence_eval.benchmarks.base import UNSEEN, Row, Slot, split
 from coherence_eval.benchmarks.coherence.items import item_key
 from coherence_eval.benchmarks.interleaving import parts_of, rebased
-from coherence_eval.evaluation.results import UNSEEN, ResultFile, Run
+from coherence_eval.evaluation.results import ResultFile, Run
 from coherence_eval.evaluation.sources import ItemFinder
 from coherence_eval.files import digest
 from coherence_eval.messages import Part, Picture, Text

@@ -2,13 +2,13 @@
 
 import ast
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from coherence_eval.benchmarks.coherence.items import Article, Board
 from coherence_eval.benchmarks.templates import Prompt
 from coherence_eval.files import digest, read_text
-from coherence_eval.messages import Part, Text
+from coherence_eval.messages import Part, Picture, Text
 from coherence_eval.options import Json, Variant
 from coherence_eval.problems import UsageError
 
@@ -34,7 +34,8 @@ class TemplateWording:
             values["article"] = article.text
         if self._mode == "full":
             values["title"] = article.identity["title"]
-        return self._prompt.render({} if self._mode == "text_only" else {"pictures": _labelled(board)}, **values)
+        shown = {} if self._mode == "text_only" else {"pictures": labelled(board.candidates)}
+        return self._prompt.render(shown, **values)
 
 
 class UpstreamWording:
@@ -69,7 +70,7 @@ class UpstreamWording:
             before, *after = (Text(function(sample)) for function in self._functions)
         except Exception as error:
             raise UsageError(f"a prompt function of {self._path} failed ({error!r}): check out 6497a94") from error
-        return [before, *_labelled(board), *after] if after else [before]
+        return [before, *labelled(board.candidates), *after] if after else [before]
 
 
 def choose_wording(mode: str, options: Variant) -> TemplateWording | UpstreamWording:
@@ -82,5 +83,5 @@ def choose_wording(mode: str, options: Variant) -> TemplateWording | UpstreamWor
     return UpstreamWording(mode, options.upstream_prompts)
 
 
-def _labelled(board: Board) -> list[Part]:
-    return [part for index, picture in enumerate(board.candidates) for part in (Text(f"Image {index}:"), picture)]
+def labelled(pictures: Sequence[Picture]) -> list[Part]:
+    return [part for index, picture in enumerate(pictures) for part in (Text(f"Image {index}:"), picture)]
