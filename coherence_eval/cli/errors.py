@@ -55,7 +55,7 @@ def errors(
     runs = list(filter(is_arrangement_run, load_runs(results)))
     if not runs:
         raise UsageError(f"{results} holds no COHERENCE arrangements: `coherence-eval report` shows other results")
-    shown = [table for task in by_task(runs) for table in structure_tables(task)]
+    shown = [] if format == "json" else [table for task in by_task(runs) for table in structure_tables(task)]
     records, code = [structure(run) for run in runs] if format == "json" else [], COMPLETE
     if judging.judge:
         selection, variant = Selection(images_root=images_root, limit=limit), Variant(judge_prompt=judge_prompt)
