@@ -96,9 +96,8 @@ def _tell_apart(runs: list[Run]) -> None:
         lambda run: run.files[0].path.name,
     ]
     for detail in details:
-        names = Counter((run.task, run.label) for run in runs)
         spelt_out = {(run.task, run.label, detail(run)) for run in runs}
         differing = Counter((task, label) for task, label, _ in spelt_out)
         for run in runs:
-            if names[run.task, run.label] > 1 and differing[run.task, run.label] > 1 and detail(run):
+            if differing[run.task, run.label] > 1 and detail(run):
                 run.label += f" ({detail(run)})"

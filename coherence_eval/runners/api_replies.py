@@ -37,13 +37,13 @@ class ApiError:
     retry_after: float | None = None
 
     @classmethod
-    def inside(cls, error: Any, retry_after: float | None = None) -> "ApiError":
+    def inside(cls, error: Any) -> "ApiError":
         """An error that came with HTTP 200, judged by its own code."""
         fields = error if isinstance(error, dict) else {}
         codes = [str(fields.get(name)) for name in ("code", "status", "type")]
         numeric = (int(code) for code in codes if re.fullmatch("[45][0-9]{2}", code))
         named = (status for code in codes for name, status in _NAMED_STATUSES.items() if name in code)
-        return cls(next(numeric, None) or next(named, 502), error, retry_after)
+        return cls(next(numeric, None) or next(named, 502), error)
 
     @property
     def message(self) -> str:
