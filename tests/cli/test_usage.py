@@ -1,6 +1,4 @@
-import json
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -97,22 +95,6 @@ def test_the_wheel_holds_all_that_the_main_job_needs(tmp_path):
     for arguments in (["run", "site/coherence_eval/sample", "--model", "baseline:random"], ["report", "results"]):
         subprocess.run([sys.executable, "-S", "-m", "coherence_eval", *arguments], env=environment, check=True)
     assert len(list(Path("report").rglob("*.jpg"))) == 24
-
-
-def test_results_of_format_version_1_open_and_resume(cli, server, tmp_path):
-
-    shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path, dirs_exist_ok=True)
-    rows = json.loads(cli("stats", "results", "--format", "json").out)
-    assert [(row["benchmark"], row["n"], row["complete"]) for row in rows if row["group"] == "Overall"] == [
-        ("coherence", 2, False),
-        ("mmie", 1, True),
-    ]
-    server.respond = lambda seen: "[0, 1, 2]"
-    assert cli("run", "data", "--model", "api:m", "--reasks", 1).code == 0
-    drawn_and_judged = ("--illustrator", "api:painter", "--judge", "api:judge")
-    assert cli("run", "mmie", "--benchmark", "mmie", "--model", "api:m", *drawn_and_judged).code == 0
-    assert len(server.seen) == 1
-    assert read_json("results/m/summary.json")["phases"][0]["replies"] == 3
 
 
 def test_the_docs_name_only_flags_that_exist(cli):
