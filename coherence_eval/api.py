@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from coherence_eval.evaluation.discovery import load_runs, scored
-from coherence_eval.evaluation.pipeline import Evaluation
-from coherence_eval.evaluation.results import Run
-from coherence_eval.evaluation.run import run_model
-from coherence_eval.evaluation.sheets import standard_layout
-from coherence_eval.evaluation.work import Reasking
-from coherence_eval.options import Options
+from coherence_eval.config.options import Options
+from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.layout import standard_layout
+from coherence_eval.engine.plan import Reasking
+from coherence_eval.engine.run import run_model
+from coherence_eval.store.discovery import load_runs, scored
+from coherence_eval.store.run import Run
 
 
 def evaluate(

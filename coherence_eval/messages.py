@@ -88,7 +88,7 @@ class Failure(Exception):
     retry_after: float | None = None
 
     @property
-    def passing(self) -> bool:
+    def transient(self) -> bool:
         return self.cause in ("rate_limit", "transport")
 
     def __str__(self) -> str:

@@ -9,6 +9,10 @@ class UsageError(Exception):
     """Bad input or usage. The message says what to do next; the command line exits with 2."""
 
 
+class DataError(UsageError):
+    """The data is absent or unreadable, which some commands can do without."""
+
+
 class RunStopped(Exception):
     """Asking further is pointless or not allowed. What was answered is kept, and the run can be resumed."""
 

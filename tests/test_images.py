@@ -5,9 +5,9 @@ import zlib
 import pytest
 from PIL import Image
 
-from coherence_eval import images
+from coherence_eval.config.options import ImagePolicy
+from coherence_eval.data import images
 from coherence_eval.messages import Failure, Picture
-from coherence_eval.options import ImagePolicy
 
 RED, WHITE = (200, 30, 30), (255, 255, 255)
 POLICY = ImagePolicy()

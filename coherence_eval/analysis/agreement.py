@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from coherence_eval.benchmarks.schema import identifier
-from coherence_eval.files import Fault, read_rows, read_text
-from coherence_eval.options import Json
+from coherence_eval.data.readers import Fault, read_rows
+from coherence_eval.files import Json, read_text
 from coherence_eval.problems import UsageError
 
 # The lowest score of each bin but the first, on AlignMMBench's scale of 1 to 10.
@@ -35,7 +35,7 @@ class Columns:
     id: str | None = None
 
 
-class _Sheet:
+class _ScoreFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         found = _json_rows(path) if path.suffix.lower() in (".json", ".jsonl") else _csv_rows(path)
@@ -75,12 +75,12 @@ class _Sheet:
 
 def read_pairs(path: Path, human_path: Path | None, columns: Columns) -> list[tuple[float | None, float | None]]:
     """The judge's and the human score of each item, from one file or from two that share ids."""
-    sheet = _Sheet(path)
-    judge = sheet.column("judge", columns.judge)
+    file = _ScoreFile(path)
+    judge = file.column("judge", columns.judge)
     if human_path is None:
-        return list(zip(sheet.scores(judge), sheet.scores(sheet.column("human", columns.human, judge)), strict=True))
-    other = _Sheet(human_path)
-    judged = sheet.by_id(sheet.column("id", columns.id), judge)
+        return list(zip(file.scores(judge), file.scores(file.column("human", columns.human, judge)), strict=True))
+    other = _ScoreFile(human_path)
+    judged = file.by_id(file.column("id", columns.id), judge)
     rated = other.by_id(other.column("id", columns.id), other.column("human", columns.human))
     return [(judged.get(key), score) for key, score in rated.items()]
 

@@ -11,9 +11,9 @@ from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.statistics import Difference, holm, paired
 from coherence_eval.analysis.tables import OVERALL, group_label, groupings_of, notes, shared_metrics, show_interval
 from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
-from coherence_eval.evaluation.results import Run
-from coherence_eval.options import Json
+from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
+from coherence_eval.store.run import Run
 
 ALPHA = 0.05
 
@@ -129,7 +129,7 @@ def comparison_tables(comparisons: Sequence[Comparison]) -> list[Table]:
     tasks: dict[str, list[Comparison]] = defaultdict(list)
     for comparison in comparisons:
         tasks[comparison.task].append(comparison)
-    header = ["First", "Second", "Metric", "Group", "n", "Second less first", "95% interval", "p", "p (Holm)"]
+    header = ["First", "Second", "Metric", "Group", "n", "Difference", "95% interval", "p", "p (Holm)"]
     tables = []
     for task, found in tasks.items():
         rows = [

@@ -6,23 +6,28 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from coherence_eval.analysis.verdicts import ErrorRubric, read_verdict
+from coherence_eval.analysis.item_finder import ItemFinder
 from coherence_eval.benchmarks.base import UNSEEN, Outcome, Replies, Source, last_text
 from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
-from coherence_eval.evaluation.budget import Budget
-from coherence_eval.evaluation.dataset import absolute
-from coherence_eval.evaluation.journal import Journal
-from coherence_eval.evaluation.manifest import Manifest, answer_settings, library_versions, prompt_setting
-from coherence_eval.evaluation.phase import run_phase
-from coherence_eval.evaluation.results import ResultFile, Run, read_result_file
-from coherence_eval.evaluation.sheets import model_tag
-from coherence_eval.evaluation.sources import DEFAULT_DATA, ItemFinder
-from coherence_eval.evaluation.work import Reasking, Sheet, Task, check_resumable
-from coherence_eval.files import safe_name
+from coherence_eval.benchmarks.coherence.verdicts import ErrorRubric, read_verdict
+from coherence_eval.config.model import Model
+from coherence_eval.config.options import Options
+from coherence_eval.config.roles import judge_model
+from coherence_eval.data.sources import DEFAULT_DATA
+from coherence_eval.engine.budget import Budget
+from coherence_eval.engine.layout import model_tag
+from coherence_eval.engine.phase import run_phase
+from coherence_eval.engine.plan import Reasking, check_resumable
+from coherence_eval.engine.stage import Stage
+from coherence_eval.engine.task import Task
+from coherence_eval.files import Json, absolute, safe_name
 from coherence_eval.messages import Picture
-from coherence_eval.options import Json, Model, Options
 from coherence_eval.problems import RunStopped, UsageError
 from coherence_eval.runners.registry import check_model
+from coherence_eval.store.journal import Journal
+from coherence_eval.store.manifest import Manifest, answer_settings, library_versions, prompt_setting
+from coherence_eval.store.result_file import ResultFile, read_result_file
+from coherence_eval.store.run import Run
 
 _UPSTREAM_IMAGES = "../../datasets/images/"
 
@@ -55,7 +60,7 @@ def misses_of(file: ResultFile) -> list[str]:
 
 def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Scope) -> tuple[list[Judged], str | None]:
     """Also returns why it stopped early, if it did."""
-    judge, budget = options.judge(), Budget(options.caps)
+    judge, budget = judge_model(options), Budget(options.caps)
     assert judge is not None
     runs = [run for run in runs if run.task == "coherence"]
     if not runs:
@@ -64,7 +69,7 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
     budget.require_prices(judge)
     rubric = ErrorRubric(options.variant.judge_prompt, scope.most_pictures)
     folder = folder / "verdicts" / safe_name(options.judging.judge_tag or model_tag(judge))
-    sheets: list[tuple[Run, ResultFile, Sheet]] = []
+    stages: list[tuple[Run, ResultFile, Stage]] = []
     room, stopped = scope.most_cases, None
     with ExitStack() as locks:
         for run in runs:
@@ -73,15 +78,15 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
                 keys = misses_of(file)[:room]
                 room = None if room is None else room - len(keys)
                 path = folder / safe_name(run.label) / f"{file.path.stem}_verdicts.jsonl"
-                sheet = cases.sheet(file, keys, judge, locks.enter_context(Journal(path)))
-                check_resumable(sheet)
-                budget.charge(sheet.journal.earlier_usage, judge.prices)
-                sheets.append((run, file, sheet))
+                stage = cases.stage(file, keys, judge, locks.enter_context(Journal(path)))
+                check_resumable(stage)
+                budget.charge(stage.journal.earlier_usage, judge.prices)
+                stages.append((run, file, stage))
         try:
-            run_phase([sheet for *_, sheet in sheets], judge, Reasking(options.judging.judge_reasks), budget)
+            run_phase([stage for *_, stage in stages], judge, Reasking(options.judging.judge_reasks), budget)
         except RunStopped as reason:
             stopped = str(reason)
-    return [Judged(run, file, read_result_file(sheet.path)) for run, file, sheet in sheets], stopped
+    return [Judged(run, file, read_result_file(stage.path)) for run, file, stage in stages], stopped
 
 
 class _Cases:
@@ -89,7 +94,7 @@ class _Cases:
         self._run, self._rubric, self._images_root = run, rubric, images_root
         self._finder = ItemFinder(run, data, images_root)
 
-    def sheet(self, file: ResultFile, keys: list[str], judge: Model, journal: Journal) -> Sheet:
+    def stage(self, file: ResultFile, keys: list[str], judge: Model, journal: Journal) -> Stage:
         def task(key: str) -> Task:
             record = file.record(key) or {}
             prompt, pictures = self._shown(file, key, record)
@@ -110,7 +115,7 @@ class _Cases:
             invalid_rows=0,
             selected={key: file.manifest.selected[key] for key in keys},
         )
-        return Sheet(journal, manifest, task)
+        return Stage(journal, manifest, task)
 
     def _shown(self, file: ResultFile, key: str, record: Json) -> tuple[str, list[Picture]]:
         """The prompt as stored, and the pictures from the dataset if it is at hand."""

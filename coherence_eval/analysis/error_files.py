@@ -8,13 +8,12 @@ from pathlib import Path
 
 from coherence_eval.analysis.error_analysis import Judged, default_folder, misses_of
 from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.verdicts import ERROR_TYPES
 from coherence_eval.benchmarks.base import UNSEEN
-from coherence_eval.evaluation.results import Run
-from coherence_eval.evaluation.summary import problems, summarize
-from coherence_eval.files import json_line, write_atomically, write_json
-from coherence_eval.options import Json
+from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
+from coherence_eval.files import Json, json_line, write_atomically, write_json
 from coherence_eval.problems import UsageError
+from coherence_eval.store.run import Run
+from coherence_eval.store.summary import problems, summarize
 
 CASES_SUFFIX = "_analysis.jsonl"
 

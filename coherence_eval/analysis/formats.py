@@ -11,8 +11,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from coherence_eval.files import json_line
-from coherence_eval.options import Json
+from coherence_eval.files import Json, json_line
 from coherence_eval.problems import printable
 
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "WenQuanYi Micro Hei")

@@ -9,9 +9,10 @@ from statistics import fmean
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.tables import notes, run_label
 from coherence_eval.benchmarks.base import UNSEEN, Row
-from coherence_eval.evaluation.results import ResultFile, Run
+from coherence_eval.files import Json
 from coherence_eval.metrics import slot_accuracy
-from coherence_eval.options import Json
+from coherence_eval.store.result_file import ResultFile
+from coherence_eval.store.run import Run
 
 SHAPES = (
     "no answer",

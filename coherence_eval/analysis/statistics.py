@@ -116,7 +116,7 @@ def wilson(successes: int, trials: int) -> Interval:
 
 
 def paired(metric: Metric, first: Sequence[Row], second: Sequence[Row]) -> Difference:
-    """Second less first, on rows of the same items in the same order."""
+    """Difference, on rows of the same items in the same order."""
     one, other = _Sample(metric, first), _Sample(metric, second)
     difference, units = other.mean - one.mean, one.units
     if metric.binary and units == one.items:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.statistics import Estimate, Interval, estimate
 from coherence_eval.benchmarks.base import Metric, Row, split
-from coherence_eval.evaluation.results import Run
-from coherence_eval.evaluation.summary import problems
-from coherence_eval.options import Json
+from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
+from coherence_eval.store.run import Run
+from coherence_eval.store.summary import problems
 
 OVERALL = "Overall"
 _LABELS = {"wikihow": "WikiHow"}

@@ -13,7 +13,7 @@ from PIL import Image
 from coherence_eval.authoring.pictures import Unusable
 from coherence_eval.authoring.svg import rasterise
 from coherence_eval.authoring.templates import VARIABLE, mark_variables
-from coherence_eval.images import MAX_FILE_BYTES, open_within_limits
+from coherence_eval.data.images import MAX_FILE_BYTES, open_within_limits
 
 OUTSIDE = "outside the folder of documents"
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from coherence_eval.authoring.document import Block, Document, Figure, Paragraph, check_figure_count
 from coherence_eval.authoring.pictures import ICON, Unusable, prepare
-from coherence_eval.images import MAX_SIDE
+from coherence_eval.data.images import MAX_SIDE
 from coherence_eval.problems import needs_extra
 
 MAX_PAGES = 2_000

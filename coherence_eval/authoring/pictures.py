@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from coherence_eval.images import upright
+from coherence_eval.data.images import upright
 from coherence_eval.problems import one_line
 
 MAX_STORED_SIDE = 2_048

@@ -24,9 +24,10 @@ from coherence_eval.benchmarks.base import (
 from coherence_eval.benchmarks.replies import after_thinking, json_object, rating
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
+from coherence_eval.config.options import Variant
+from coherence_eval.files import Json
 from coherence_eval.messages import Message, Picture, Request, Text
 from coherence_eval.metrics import alignment_score
-from coherence_eval.options import Json, Variant
 
 AVERAGE = Metric("average", "Avg of tasks", percent=False, optional=True, parts=("rating",), balanced_by="task")
 RATING = Metric("rating", "Row mean", percent=False, optional=True)

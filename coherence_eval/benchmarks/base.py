@@ -11,8 +11,9 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
 
+from coherence_eval.config.options import Variant
+from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Reply, Request
-from coherence_eval.options import Json, Variant
 
 Content = TypeVar("Content")
 UNSEEN = ("failed", "missing")

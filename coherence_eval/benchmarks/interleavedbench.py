@@ -24,8 +24,9 @@ from coherence_eval.benchmarks.interleaving import IMAGE_TAG, blocks_of_reply, f
 from coherence_eval.benchmarks.replies import rating
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
+from coherence_eval.config.options import Variant
+from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Request, Text
-from coherence_eval.options import Json, Variant
 
 # What an answer must hold for each aspect to score above 0.
 ASPECTS: dict[str, set[type]] = {

@@ -27,9 +27,9 @@ from coherence_eval.benchmarks.interleaving import fill_tags
 from coherence_eval.benchmarks.replies import after_thinking
 from coherence_eval.benchmarks.schema import Identifier, Words
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.files import digest
+from coherence_eval.config.options import Variant
+from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Reply, Request, Text
-from coherence_eval.options import Json, Variant
 from coherence_eval.problems import UsageError
 
 EASY_SHARE = 0.7

@@ -25,8 +25,9 @@ from coherence_eval.benchmarks.interleaving import Block, WrittenBlock, blocks_o
 from coherence_eval.benchmarks.replies import rating
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
+from coherence_eval.config.options import Variant
+from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Request, Text
-from coherence_eval.options import Json, Variant
 
 SCORE = Metric("score", "Score", optional=True)
 TOP_RATING = 6

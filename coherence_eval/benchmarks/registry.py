@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark
-from coherence_eval.options import Variant, changed, flag
+from coherence_eval.config.options import Variant, changed, flag
 from coherence_eval.problems import UsageError
 
 BUILT_IN = {

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter, config
 
+from coherence_eval.config.options import Options
 from coherence_eval.files import read_text
-from coherence_eval.options import Options
 from coherence_eval.problems import UsageError, one_line
 
 Config = Annotated[

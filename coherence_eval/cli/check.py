@@ -4,7 +4,8 @@ from pathlib import Path
 
 from coherence_eval.cli.arguments import Config
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
-from coherence_eval.options import ImagePolicy, Options, Prices, Sampling, Selection, Variant
+from coherence_eval.config.model import Prices
+from coherence_eval.config.options import ImagePolicy, Options, Sampling, Selection, Variant
 from coherence_eval.problems import printable
 
 
@@ -34,9 +35,9 @@ def check(
     max_tokens
         The longest reply that the run will allow.
     """
-    from coherence_eval.evaluation.budget import UTF8_BYTES_PER_TOKEN
-    from coherence_eval.evaluation.check import check_data
-    from coherence_eval.evaluation.records import Usage
+    from coherence_eval.data.check import check_data
+    from coherence_eval.data.tokens import UTF8_BYTES_PER_TOKEN
+    from coherence_eval.store.usage import Usage
 
     found = check_data(data, Options(selection=selection, variant=variant, policy=policy))
     lines = [

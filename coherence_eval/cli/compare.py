@@ -13,7 +13,7 @@ def compare(*results: Path, by: tuple[str, ...] = (), format: Format = "text", o
     Parameters
     ----------
     results
-        Two or more result folders, or one that holds several. Differences are the second less the first.
+        Two or more result folders, or one that holds several. A positive difference favours the second.
     by
         Also test within each domain, difficulty or other grouping. May be given several times.
     format
@@ -23,7 +23,7 @@ def compare(*results: Path, by: tuple[str, ...] = (), format: Format = "text", o
     """
     from coherence_eval.analysis.comparison import compare_runs, comparison_tables
     from coherence_eval.cli.printing import emit
-    from coherence_eval.evaluation.discovery import load_runs, scored
+    from coherence_eval.store.discovery import load_runs, scored
 
     found = compare_runs(scored(load_runs(*results or [Path("results")])), by)
     emit(format, output, comparison_tables(found), [comparison.record() for comparison in found])

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from coherence_eval.cli.exits import COMPLETE
-from coherence_eval.options import Engine, Options, Sampling, Variant
+from coherence_eval.config.options import Engine, Options, Sampling, Variant
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 MODEL = "transformers:HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -27,9 +27,9 @@ def demo(*, output_dir: Path = Path("results-demo")) -> int:
     from coherence_eval.analysis.tables import by_task
     from coherence_eval.benchmarks.registry import open_benchmarks
     from coherence_eval.cli.printing import finish
-    from coherence_eval.evaluation.run import run_model
-    from coherence_eval.evaluation.sheets import standard_layout
-    from coherence_eval.evaluation.work import Reasking
+    from coherence_eval.engine.layout import standard_layout
+    from coherence_eval.engine.plan import Reasking
+    from coherence_eval.engine.run import run_model
 
     engine = Engine(device="cpu", processor_options={"do_image_splitting": False})
     options = Options(sampling=Sampling(max_tokens=24), engine=engine)

@@ -18,7 +18,7 @@ def download(benchmark: str = "coherence", *, output: Path = Path("datasets"), r
     revision
         A branch or commit of the Hub repository.
     """
-    from coherence_eval.evaluation.download import download_benchmark
+    from coherence_eval.data.download import download_benchmark
 
     folder = download_benchmark(benchmark, output, revision)
     which = [] if benchmark == "coherence" else ["--benchmark", benchmark]

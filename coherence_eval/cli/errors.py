@@ -6,7 +6,7 @@ from typing import Literal
 
 from coherence_eval.cli.arguments import Config, ImagesRoot
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
-from coherence_eval.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport, Variant
+from coherence_eval.config.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport, Variant
 from coherence_eval.problems import UsageError
 
 
@@ -50,7 +50,7 @@ def errors(
     from coherence_eval.analysis.misses import is_arrangement_run, structure, structure_tables
     from coherence_eval.analysis.tables import by_task
     from coherence_eval.cli.printing import emit
-    from coherence_eval.evaluation.discovery import load_runs
+    from coherence_eval.store.discovery import load_runs
 
     runs = list(filter(is_arrangement_run, load_runs(results)))
     if not runs:

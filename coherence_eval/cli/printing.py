@@ -7,12 +7,11 @@ from pathlib import Path
 from coherence_eval.analysis import formats
 from coherence_eval.analysis.formats import Table
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
-from coherence_eval.evaluation.pipeline import Evaluation
-from coherence_eval.evaluation.results import Run
-from coherence_eval.evaluation.summary import advice
-from coherence_eval.files import write_atomically
-from coherence_eval.options import Json
+from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.files import Json, write_atomically
 from coherence_eval.problems import UsageError, printable
+from coherence_eval.store.run import Run
+from coherence_eval.store.summary import advice
 
 
 def emit(format: str, output: Path | None, tables: Sequence[Table], records: Sequence[Json]) -> None:

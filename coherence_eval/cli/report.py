@@ -29,7 +29,7 @@ def report(
     """
     from coherence_eval.analysis.error_files import find_case_files
     from coherence_eval.analysis.report.site import write_report
-    from coherence_eval.evaluation.discovery import load_runs, scored
+    from coherence_eval.store.discovery import load_runs, scored
 
     runs = scored(load_runs(*results or [Path("results")]))
     print(write_report(runs, output, find_case_files(runs, errors), data, images_root))

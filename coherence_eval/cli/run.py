@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from coherence_eval.cli.arguments import Config
-from coherence_eval.options import Options
+from coherence_eval.config.options import Options
 
 
 def run(
@@ -34,8 +34,8 @@ def run(
         How often to ask again when a reply holds no readable answer.
     """
     from coherence_eval.cli.printing import finish
-    from coherence_eval.evaluation.run import run_model
-    from coherence_eval.evaluation.sheets import standard_layout
-    from coherence_eval.evaluation.work import Reasking
+    from coherence_eval.engine.layout import standard_layout
+    from coherence_eval.engine.plan import Reasking
+    from coherence_eval.engine.run import run_model
 
     return finish(run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks)))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from coherence_eval.cli.arguments import Config
-from coherence_eval.options import (
+from coherence_eval.config.options import (
     Caps,
     Engine,
     Illustrating,
@@ -51,8 +51,8 @@ def score(
         Names the outside predictions' model. The file's name, unless set.
     """
     from coherence_eval.cli.printing import finish
-    from coherence_eval.evaluation.score import is_stored, score_outside, score_stored
-    from coherence_eval.evaluation.sheets import standard_layout
+    from coherence_eval.engine.layout import standard_layout
+    from coherence_eval.engine.score import is_stored, score_outside, score_stored
 
     options = Options(
         selection=selection,

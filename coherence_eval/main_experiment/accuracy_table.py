@@ -8,7 +8,7 @@ from coherence_eval.main_experiment.translation import new_parser, variable
 from coherence_eval.problems import UsageError
 
 if TYPE_CHECKING:
-    from coherence_eval.evaluation.results import Run
+    from coherence_eval.store.run import Run
 
 _COLUMNS = {"domain": ("cooking", "science", "storybird", "wikihow"), "difficulty": ("easy", "medium", "hard")}
 
@@ -33,8 +33,8 @@ def print_table(grouping: str) -> int:
     from coherence_eval.analysis import formats, tables
     from coherence_eval.benchmarks.base import split
     from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL
-    from coherence_eval.evaluation.discovery import load_runs
     from coherence_eval.files import write_atomically
+    from coherence_eval.store.discovery import load_runs
 
     runs = [run for run in load_runs(arguments.results_dir) if run.task == "coherence"]
     runs, coverage = _within_subset(runs, arguments.benchmark_subset_dir)
@@ -64,10 +64,10 @@ def _within_subset(runs: list["Run"], subset: Path | None) -> tuple[list["Run"],
     """The runs with only the subset's items, and a note on each that lacks some."""
     from coherence_eval.benchmarks.coherence.items import item_key
     from coherence_eval.benchmarks.registry import open_benchmarks
-    from coherence_eval.evaluation.dataset import data_files
-    from coherence_eval.evaluation.results import Run
-    from coherence_eval.files import Fault, read_rows
-    from coherence_eval.options import Variant
+    from coherence_eval.config.options import Variant
+    from coherence_eval.data.dataset import data_files
+    from coherence_eval.data.readers import Fault, read_rows
+    from coherence_eval.store.run import Run
 
     usual = Path(variable("JSONL_DIR") or "datasets/jsonl")
     if subset is None and not any(usual.glob("*.jsonl")):

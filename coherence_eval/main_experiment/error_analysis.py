@@ -37,8 +37,8 @@ def main() -> int:
     from coherence_eval.analysis.error_analysis import Scope, default_folder, judge_misses
     from coherence_eval.analysis.error_files import ErrorFiles, error_table, write_error_files
     from coherence_eval.analysis.formats import as_text
-    from coherence_eval.evaluation.discovery import load_runs
-    from coherence_eval.options import Options
+    from coherence_eval.config.options import Options
+    from coherence_eval.store.discovery import load_runs
 
     options = Options.from_keywords(
         **{

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark, Source
-from coherence_eval.evaluation.dataset import absolute
-from coherence_eval.evaluation.pipeline import Evaluation
-from coherence_eval.evaluation.results import summary_path
-from coherence_eval.evaluation.sheets import Layout, Place, model_tag, standard_layout
-from coherence_eval.files import write_json
-from coherence_eval.options import Model
+from coherence_eval.config.model import Model
+from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.layout import Layout, Place, model_tag, standard_layout
+from coherence_eval.files import absolute, write_json
+from coherence_eval.store.result_file import summary_path
 
 
 def upstream_layout(output_file: Path | None, output_dir: Path, both_ablations: bool) -> Layout:

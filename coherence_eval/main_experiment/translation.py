@@ -67,10 +67,10 @@ def vllm_keywords(arguments: Namespace) -> dict[str, Any]:
 
 def evaluate(arguments: Namespace, spec: str, *, reask: bool = True, **keywords: Any) -> int:
     from coherence_eval.cli.printing import finish
-    from coherence_eval.evaluation.run import run_model
-    from coherence_eval.evaluation.work import Reasking
+    from coherence_eval.config.options import Options
+    from coherence_eval.engine.plan import Reasking
+    from coherence_eval.engine.run import run_model
     from coherence_eval.main_experiment.layout import upstream_layout, write_ablation_summary
-    from coherence_eval.options import Options
 
     if arguments.output_file and arguments.benchmark_file.is_dir():
         raise UsageError("--output_file holds one data file's results: name that file, or use --output_dir")

@@ -14,12 +14,20 @@ import httpx2
 import openai
 import pybase64
 
-from coherence_eval import images
+from coherence_eval.config.model import Model
+from coherence_eval.config.options import flag
+from coherence_eval.data import images
+from coherence_eval.files import Json
 from coherence_eval.messages import Failure, Picture, Reply, Request
-from coherence_eval.options import Json, Model, flag
 from coherence_eval.problems import RunStopped, one_line
-from coherence_eval.runners.api_replies import ApiError, no_reply, read_completion, retry_after, token_counts
 from coherence_eval.runners.chat import TOP_LOGPROBS, chat_messages, encodable
+from coherence_eval.runners.providers.openai_replies import (
+    ApiError,
+    no_reply,
+    read_completion,
+    retry_after,
+    token_counts,
+)
 
 DEFAULT_CONCURRENCY = 32
 # Pictures are in memory only while they upload, so this bounds memory at any concurrency.

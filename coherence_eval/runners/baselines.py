@@ -3,8 +3,8 @@
 import math
 from random import Random
 
+from coherence_eval.config.model import Model
 from coherence_eval.messages import Reply, Request
-from coherence_eval.options import Model
 from coherence_eval.problems import UsageError
 
 

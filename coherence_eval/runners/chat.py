@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from coherence_eval.config.options import Sampling
+from coherence_eval.files import Json
 from coherence_eval.messages import Picture, Request, Text
-from coherence_eval.options import Json, Sampling
 
 TOP_LOGPROBS = 20
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import ray
 
-from coherence_eval import images
+from coherence_eval.config.model import Model
+from coherence_eval.data import images
 from coherence_eval.messages import Failure, Message, Picture, Reply, Request
-from coherence_eval.options import Model
 from coherence_eval.problems import RunStopped, UsageError, one_line
 from coherence_eval.runners.registry import open_runner
 

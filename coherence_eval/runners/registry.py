@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from coherence_eval.options import Model
+from coherence_eval.config.model import Model
 from coherence_eval.problems import UsageError, needs_extra
 from coherence_eval.runners.base import Runner
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from PIL import Image
 
-from coherence_eval import images
+from coherence_eval.config.model import Model
+from coherence_eval.data import images
+from coherence_eval.files import Json
 from coherence_eval.messages import Failure, Picture, Reply, Request
-from coherence_eval.options import Json, Model
 from coherence_eval.problems import RunStopped, UsageError, needs_extra, one_line
 from coherence_eval.runners.chat import TOP_LOGPROBS, chat_messages, template_options, text_cleaner
 

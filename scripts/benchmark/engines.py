@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
-from coherence_eval import evaluate, images
+from coherence_eval import evaluate
+from coherence_eval.config.options import ImagePolicy
+from coherence_eval.data import images
 from coherence_eval.messages import Reply, Request
-from coherence_eval.options import ImagePolicy
 from coherence_eval.runners.vllm import DEFAULT_SLOTS, in_flight_for
 from scripts.benchmark.measuring import measure
 
@@ -56,7 +57,7 @@ def in_batches(durations: list[float]) -> list[tuple[float, float]]:
 
 def simulated(data: Path, output: Path) -> Iterator[list[str]]:
     engine = SimulatedEngine()
-    with patch("coherence_eval.evaluation.phase.open_runner", return_value=engine):
+    with patch("coherence_eval.engine.phase.open_runner", return_value=engine):
         evaluate(data, "baseline:identity", output_dir=output)
     batched = busy_share(in_batches([seconds for _, seconds in engine.spans]))
     name = f"Simulated engine, {len(engine.spans):,} items: slots busy while work remains"

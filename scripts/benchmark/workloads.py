@@ -9,8 +9,7 @@ import numpy as np
 from PIL import Image
 
 from coherence_eval import evaluate
-from coherence_eval.files import json_line, write_atomically
-from coherence_eval.options import Json
+from coherence_eval.files import Json, json_line, write_atomically
 
 DOMAINS = ("cooking", "science", "storybird", "wikihow")
 

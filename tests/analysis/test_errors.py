@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from coherence_eval.analysis.misses import Arrangement
-from coherence_eval.analysis.verdicts import read_verdict
+from coherence_eval.benchmarks.coherence.verdicts import read_verdict
 from tests.support.data import SHARED, item_of, read_json, read_lines
 from tests.support.processes import finished, spawn
 from tests.support.server import error

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from coherence_eval.analysis.item_finder import ItemFinder
 from coherence_eval.analysis.misses import Arrangement, is_arrangement_run
 from coherence_eval.analysis.report.thumbnails import Thumbnails
 from coherence_eval.analysis.tables import group_label, groupings_of, run_label, shared_metrics
 from coherence_eval.benchmarks.base import UNSEEN, Row, Slot, split
 from coherence_eval.benchmarks.coherence.items import item_key
 from coherence_eval.benchmarks.interleaving import parts_of, rebased
-from coherence_eval.evaluation.results import ResultFile, Run
-from coherence_eval.evaluation.sources import ItemFinder
-from coherence_eval.files import digest
+from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Picture, Text
-from coherence_eval.options import Json
 from coherence_eval.problems import UsageError
+from coherence_eval.store.result_file import ResultFile
+from coherence_eval.store.run import Run
 
 _LONGEST_TEXT = 100_000
 _MOST_REPLIES = 12

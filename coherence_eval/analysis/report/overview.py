@@ -9,7 +9,7 @@ from coherence_eval.analysis.report.items import Browser
 from coherence_eval.analysis.statistics import Estimate
 from coherence_eval.analysis.tables import OVERALL, Scoreboard, groupings_of, scoreboard, show_interval
 from coherence_eval.benchmarks.base import Metric
-from coherence_eval.options import Json
+from coherence_eval.files import Json
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from coherence_eval.analysis.report.items import Browser, load_verdicts, script
 from coherence_eval.analysis.report.overview import overview
 from coherence_eval.analysis.report.thumbnails import Thumbnails
 from coherence_eval.analysis.tables import by_task
-from coherence_eval.evaluation.results import Run
 from coherence_eval.problems import UsageError
+from coherence_eval.store.run import Run
 
 _PAGE = Path(__file__).with_name("page")
 _SIGNATURE = b'<meta name="generator" content="coherence-eval">'

@@ -10,10 +10,10 @@ from pathlib import Path
 from PIL import Image
 from tqdm import tqdm
 
-from coherence_eval import images
+from coherence_eval.config.options import ImagePolicy
+from coherence_eval.data import images
 from coherence_eval.files import digest
 from coherence_eval.messages import Failure, Picture
-from coherence_eval.options import ImagePolicy
 
 _SIZE = (400, 400)
 

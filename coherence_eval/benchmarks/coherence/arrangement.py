@@ -27,10 +27,10 @@ from coherence_eval.benchmarks.base import (
 from coherence_eval.benchmarks.coherence import parsing
 from coherence_eval.benchmarks.coherence.items import Article, Board, item_key, parse_item
 from coherence_eval.benchmarks.coherence.prompts import choose_wording
-from coherence_eval.files import digest
+from coherence_eval.config.options import Variant
+from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Picture, Reply, Request, Text
 from coherence_eval.metrics import exact_match, kendall_tau_mapped_0_1, slot_accuracy
-from coherence_eval.options import Json, Variant
 from coherence_eval.problems import UsageError
 
 EXACT = Metric("exact", "Exact", binary=True)
@@ -68,7 +68,7 @@ class Coherence(Benchmark[Article]):
     @classmethod
     def variants(cls, options: Variant) -> list[Any]:
         from coherence_eval.benchmarks.coherence.pairwise import Pairwise
-        from coherence_eval.benchmarks.coherence.shuffles import Shuffled
+        from coherence_eval.benchmarks.coherence.shuffled import Shuffled
 
         kind = Pairwise if options.protocol else Shuffled if options.shuffles else cls
         modes: Any = _MODES.get(options.ablation or "", (options.ablation,))

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from coherence_eval.benchmarks.base import Item, Source
 from coherence_eval.benchmarks.schema import Integer, Words, identifier
+from coherence_eval.files import Json
 from coherence_eval.messages import Picture
-from coherence_eval.options import Json
 
 PLACEHOLDER = "[IMAGE_PLACEHOLDER]"
 MAX_PICTURES = 1500

@@ -7,8 +7,8 @@ from coherence_eval.benchmarks.base import Call, Item, Outcome, Replies
 from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL, SLOT, Coherence, official_scores
 from coherence_eval.benchmarks.coherence.items import Article
 from coherence_eval.benchmarks.templates import Prompt
+from coherence_eval.config.options import Variant
 from coherence_eval.messages import Reply, Request
-from coherence_eval.options import Variant
 from coherence_eval.problems import UsageError
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from coherence_eval.benchmarks.coherence.items import Article, Board
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.files import digest, read_text
+from coherence_eval.config.options import Variant
+from coherence_eval.files import Json, digest, read_text
 from coherence_eval.messages import Part, Picture, Text
-from coherence_eval.options import Json, Variant
 from coherence_eval.problems import UsageError
 
 _MAIN_FILE = "main_experiment/evaluate_arrangement_vllm.py"

@@ -1,0 +1,48 @@
+"""One role's whole configuration."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Literal
+
+from coherence_eval.config.options import Engine, ImagePolicy, Sampling, Transport
+from coherence_eval.problems import UsageError
+
+
+@dataclass(frozen=True)
+class Prices:
+    input: float | None = None
+    output: float | None = None
+    picture: float | None = None
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything needed to open one runner."""
+
+    spec: str
+    sampling: Sampling = field(default_factory=Sampling)
+    policy: ImagePolicy = field(default_factory=ImagePolicy)
+    transport: Transport = field(default_factory=Transport)
+    engine: Engine = field(default_factory=Engine)
+    prices: Prices = field(default_factory=Prices)
+    api_key: str | None = field(default=None, repr=False)
+    flag_prefix: Literal["", "judge_", "illustrator_"] = ""
+    """So that a message names the flag of the right model."""
+
+    def __post_init__(self) -> None:
+        if ":" not in self.spec or not self.spec.partition(":")[2]:
+            raise UsageError(
+                f"'{self.spec}' is not a model: write api:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, "
+                "baseline:random or baseline:identity"
+            )
+
+    @property
+    def runner(self) -> str:
+        return self.spec.partition(":")[0]
+
+    @property
+    def name(self) -> str:
+        """The name after the colon. A local folder has one name, however its path was typed."""
+        name = self.spec.partition(":")[2]
+        folder = os.path.expanduser(name)
+        return os.path.abspath(folder) if self.runner != "api" and os.path.isdir(folder) else name

@@ -1,0 +1,1 @@
+"""Data files and pictures: reading, checking and downloading them."""

@@ -1,0 +1,79 @@
+"""Everything that can be known of a run before a model is asked."""
+
+import os
+import sys
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from coherence_eval.benchmarks.registry import open_benchmarks
+from coherence_eval.config.options import ImagePolicy, Options
+from coherence_eval.data import images
+from coherence_eval.data.dataset import Dataset, data_files
+from coherence_eval.data.readers import Fault
+from coherence_eval.data.tokens import UTF8_BYTES_PER_TOKEN, estimate_text_tokens
+from coherence_eval.messages import Failure, Picture
+
+PIXELS_PER_TOKEN = 28 * 28
+
+
+@dataclass(frozen=True)
+class Size:
+    item: str = ""
+    pictures: int = 0
+    bytes: int = 0
+    tokens: int = 0
+
+
+@dataclass
+class Findings:
+    items: int
+    faults: list[Fault]
+    groups: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    pictures: int = 0
+    requests: list[Size] = field(default_factory=list)
+
+
+def check_data(data: Path, options: Options) -> Findings:
+    benchmarks = open_benchmarks(options.selection.benchmark, options.variant)
+    dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), options.selection.images_root)
+    selected = dataset.sample(options.selection.limit)
+    findings = Findings(len(selected), list(dataset.faults))
+    for benchmark in benchmarks:
+        benchmark.survey(dataset.items())
+    planned = []
+    for entry in selected:
+        for grouping, name in entry.groups.items():
+            findings.groups[grouping][name] += 1
+        asked = [call.request for benchmark in benchmarks for call in benchmark.ask(dataset.item(entry))]
+        planned.append((entry, [(estimate_text_tokens(request), request.pictures) for request in asked]))
+    pictures = list(dict.fromkeys(picture for _, requests in planned for _, shown in requests for picture in shown))
+    findings.pictures = len(pictures)
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        measured = pool.map(lambda picture: _measure(picture, options.policy), pictures)
+        bar = tqdm(measured, "decoding", len(pictures), unit="picture", disable=not sys.stderr.isatty())
+        sizes = dict(zip(pictures, bar, strict=True))
+    for entry, requests in planned:
+        own = dict.fromkeys(sizes[picture] for _, shown in requests for picture in shown)
+        findings.faults += [Fault(entry.source.path, entry.line, size) for size in own if isinstance(size, str)]
+        for text_tokens, shown in requests:
+            parts = [size for picture in shown if isinstance(size := sizes[picture], Size)]
+            sent = UTF8_BYTES_PER_TOKEN * text_tokens + sum(part.bytes for part in parts)
+            findings.requests.append(
+                Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts))
+            )
+    findings.faults.sort(key=lambda fault: (fault.file, fault.line))
+    return findings
+
+
+def _measure(picture: Picture, policy: ImagePolicy) -> Size | str:
+    """A picture's share of a request, or what is wrong with it."""
+    try:
+        data = images.encode(picture, policy, for_api=True)
+        image = images.decode(replace(picture, data=data), policy)
+    except Failure as failure:
+        return failure.message
+    return Size(bytes=len(data) * 4 // 3, tokens=-(-image.width * image.height // PIXELS_PER_TOKEN))

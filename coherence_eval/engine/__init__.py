@@ -1,0 +1,1 @@
+"""Planning calls, executing them and scoring their replies."""

@@ -1,0 +1,26 @@
+"""The result of a command that evaluates."""
+
+from dataclasses import dataclass, field
+
+from coherence_eval.files import Json
+from coherence_eval.store.run import Run
+
+
+@dataclass
+class Evaluation:
+    """What `evaluate` returns."""
+
+    runs: list[Run]
+    """One for each variant that was asked for."""
+    summaries: list[Json] = field(repr=False)
+    """Each run's figures, as in summary.json."""
+    stopped: str | None = None
+    """Why the run stopped early. Running it again resumes it."""
+
+    @property
+    def summary(self) -> Json:
+        return self.summaries[0]
+
+    @property
+    def complete(self) -> bool:
+        return all(run.complete for run in self.runs)

@@ -1,0 +1,67 @@
+"""Evaluating a model on a dataset."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from coherence_eval.benchmarks.base import Benchmark
+from coherence_eval.benchmarks.registry import open_benchmarks
+from coherence_eval.config.options import Options
+from coherence_eval.config.roles import answering_model
+from coherence_eval.data.dataset import Dataset, data_files
+from coherence_eval.data.readers import Fault
+from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.layout import Layout
+from coherence_eval.engine.pipeline import Pipeline
+from coherence_eval.engine.plan import Reasking
+from coherence_eval.engine.split import Split, splits
+from coherence_eval.engine.stages import answer_stage
+from coherence_eval.problems import UsageError
+from coherence_eval.runners.registry import is_repeatable
+
+_FAULTS_SHOWN = 20
+
+
+def run_model(
+    data: Path,
+    spec: str,
+    options: Options,
+    layout: Layout,
+    reasking: Reasking,
+    benchmarks: Sequence[Benchmark[Any]] = (),
+) -> Evaluation:
+    """`benchmarks` replaces the variants that the options ask for."""
+    model, selection = answering_model(options, spec), options.selection
+    benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
+    if options.variant.samples and model.runner != "baseline" and is_repeatable(model):
+        raise UsageError("--samples would repeat one greedy reply: set --temperature, such as 0.7")
+    with Pipeline(options, benchmarks[0]) as pipeline:
+        dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), selection.images_root)
+        pipeline.check(model)
+        print_faults(dataset.faults)
+        selected = dataset.sample(selection.limit)
+        for benchmark in benchmarks:
+            for split in splits(benchmark, selection.benchmark, dataset, selected):
+                place = layout(benchmark, split.source, model)
+                if split.selected:
+                    _require_images(split)
+                if split.selected or place.path.exists() or not split.entries:
+                    pipeline.add(split, answer_stage(split, model, place), owns_folder=place.owns_folder)
+        return pipeline.run(pipeline.ask(model, reasking))
+
+
+def print_faults(faults: Sequence[Fault]) -> None:
+    for fault in faults[:_FAULTS_SHOWN]:
+        print(fault, file=sys.stderr)
+    if len(faults) > _FAULTS_SHOWN:
+        print(f"and {len(faults) - _FAULTS_SHOWN} more faults", file=sys.stderr)
+
+
+def _require_images(split: Split) -> None:
+    if split.source.images_root.is_dir():
+        return
+    calls = split.benchmark.ask(split.item(split.selected[0].key))
+    if any(not os.path.exists(picture.path) for call in calls for picture in call.request.pictures):
+        raise UsageError(f"there is no folder {split.source.images_root}: name the pictures' folder with --images-root")

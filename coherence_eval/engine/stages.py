@@ -1,0 +1,128 @@
+"""Each phase's result file and tasks: answering, illustrating and judging."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from coherence_eval.benchmarks.base import Benchmark, Call, Outcome, Replies, last_text
+from coherence_eval.benchmarks.interleaving import MAX_DRAWN_PICTURES, Block, rebased
+from coherence_eval.config.model import Model
+from coherence_eval.config.options import changed
+from coherence_eval.engine.layout import Place, model_tag
+from coherence_eval.engine.split import Split
+from coherence_eval.engine.stage import Stage
+from coherence_eval.engine.task import Task
+from coherence_eval.files import digest, safe_name
+from coherence_eval.messages import Request
+from coherence_eval.store.journal import Journal
+from coherence_eval.store.manifest import Manifest, Phase, answer_settings, library_versions, prompt_setting
+
+# A prompt's files are needed to ask, but not to show or score what was asked.
+_WORDING_OPTIONS = ("prompt", "upstream_prompts", "judge_prompt")
+
+
+def answer_stage(split: Split, model: Model, place: Place) -> Stage:
+    benchmark = split.benchmark
+
+    def task(key: str) -> Task:
+        item = split.item(key)
+        return Task(benchmark.ask(item), item.gold, lambda replies: benchmark.read(item, replies))
+
+    kind = {"benchmark": benchmark.name, "variant": benchmark.variant, "version": benchmark.version}
+    manifest = Manifest(
+        benchmark=benchmark.name,
+        variant=benchmark.variant,
+        tag=place.tag,
+        subfolder=place.subfolder,
+        runner=model.runner,
+        wording=benchmark.wording[0],
+        settings=answer_settings(model) | kind | prompt_setting(benchmark.wording),
+        source=split.source.name,
+        data=str(split.source.path),
+        images_root=str(split.source.images_root),
+        benchmark_spec=split.spec,
+        benchmark_options=_shown_options(benchmark),
+        prices=model.prices,
+        metrics=benchmark.metrics,
+        libraries=library_versions(),
+        invalid_rows=sum(fault.file == split.source.path for fault in split.dataset.faults),
+        clusters={entry.key: entry.cluster for entry in split.selected if entry.cluster is not None},
+        selected={entry.key: entry.groups for entry in split.selected},
+    )
+    return Stage(Journal(place.path), manifest, task)
+
+
+def illustration_stage(split: Split, answers: Stage, model: Model) -> Stage:
+    folder = answers.path.parent / f"drawn-by-{model_tag(model)}"
+
+    def task(key: str, prediction: list[Block]) -> Task:
+        blocks = rebased(prediction, answers.path.parent, to=folder)
+        wanted = [index for index, block in enumerate(blocks) if block.get("description") and not block["image"]]
+        calls = [
+            Call(f"picture-{index}", Request.of(blocks[index]["description"], draw=True))
+            for index in wanted[:MAX_DRAWN_PICTURES]
+        ]
+
+        def conclude(replies: Replies) -> Outcome:
+            paths = (last_text(replies, f"picture-{index}") for index in range(len(blocks)))
+            return Outcome(
+                [block | {"image": path or block["image"]} for block, path in zip(blocks, paths, strict=True)]
+            )
+
+        return Task(calls, None, conclude)
+
+    settings = {"model": model.spec, "extra_body": model.sampling.extra_body}
+    manifest = replace(answers.manifest, settings=settings, prices=model.prices, metrics=())
+    return _following(answers, "illustrate", folder, manifest, task)
+
+
+def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> Stage:
+    benchmark, folder = split.benchmark, answers.path.parent / f"judged-by-{safe_name(tag or model_tag(model))}"
+
+    def task(key: str, prediction: Any) -> Task:
+        item, shown, kept = split.item(key), prediction, prediction
+        if benchmark.interleaved:
+            shown, kept = rebased(prediction, answers.path.parent), rebased(prediction, answers.path.parent, to=folder)
+        calls, basis = benchmark.judge(item, shown), benchmark.grading_basis(item)
+        return Task(calls, basis, lambda verdicts: benchmark.grade(item, kept, verdicts))
+
+    settings = prompt_setting(benchmark.judge_wording) | {"official_cut": benchmark.options.official_cut}
+    manifest = replace(
+        answers.manifest,
+        settings=answer_settings(model) | settings,
+        wording=benchmark.judge_wording[0],
+        benchmark_options=_shown_options(benchmark),
+        prices=model.prices,
+        metrics=benchmark.judge_metrics,
+    )
+    return _following(answers, "judge", folder, manifest, task)
+
+
+def _following(
+    before: Stage, phase: Phase, folder: Path, manifest: Manifest, make: Callable[[str, Any], Task]
+) -> Stage:
+    """A phase on the predictions of the one before, each record tied to the hash of its prediction."""
+
+    def task(key: str) -> Task | None:
+        stored = before.journal.stored.get(key)
+        if stored is None or stored.status == "failed":
+            return None
+        prediction = before.journal.record(key)["prediction"]
+        made, answer_hash = make(key, prediction), digest(prediction)
+
+        def conclude(replies: Replies) -> Outcome:
+            outcome = made.conclude(replies)
+            return replace(outcome, fields=outcome.fields | {"answer_hash": answer_hash})
+
+        return Task(made.calls, [made.basis, answer_hash], conclude)
+
+    name = f"{before.path.stem.rpartition('_')[0]}_{'judged' if phase == 'judge' else 'drawn'}.jsonl"
+    follows = os.path.relpath(before.path, folder)
+    manifest = replace(manifest, phase=phase, follows=follows)
+    return Stage(Journal(folder / name), manifest, task)
+
+
+def _shown_options(benchmark: Benchmark[Any]) -> dict[str, Any]:
+    return {name: value for name, value in changed(benchmark.options).items() if name not in _WORDING_OPTIONS}

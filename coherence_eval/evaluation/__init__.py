@@ -1,1 +1,0 @@
-"""The loop that buys replies, and the files that keep them."""

@@ -1,0 +1,1 @@
+"""Each provider's wire format, apart from how it is sent."""

@@ -1,0 +1,1 @@
+"""Result files: writing them, reading them back and summarizing them."""

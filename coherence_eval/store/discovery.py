@@ -1,0 +1,104 @@
+"""Finding result files, and sorting them into runs."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from coherence_eval.files import absolute
+from coherence_eval.problems import UsageError
+from coherence_eval.store.manifest import SUFFIX
+from coherence_eval.store.result_file import ResultFile, read_result_file
+from coherence_eval.store.run import Run
+
+_UPSTREAM_FILE = re.compile(r".*(?:_eval|_ablation_\w+|\.(?:text|image)_only)\.jsonl")
+
+
+def load_runs(*paths: Path, reparse: bool = False) -> list[Run]:
+    """The runs in result files or under folders, in the order of the paths. A file is read once."""
+    files: dict[Path, ResultFile] = {}
+    for path in map(absolute, paths):
+        found = [path] if path.is_file() else list(_result_files(path))
+        for file in found:
+            if file.resolve() not in files:
+                files[file.resolve()] = read_result_file(file, reparse=reparse)
+        if not any(files[file.resolve()].rows for file in found):
+            raise UsageError(f"no results at {path}: name what `coherence-eval run` wrote, or JSON Lines records")
+    return group_runs(file for file in files.values() if file.rows and file.manifest.phase != "errors")
+
+
+def group_runs(files: Iterable[ResultFile]) -> list[Run]:
+    groups: dict[tuple[object, ...], list[ResultFile]] = defaultdict(list)
+    for file in files:
+        made = file.manifest
+        model = made.settings["model"] if made.format_version == 0 else None
+        # A folder may hold files that we resumed beside files that we did not.
+        alike = [
+            key for key in groups if key[:5] == (file.path.parent, made.benchmark, made.variant, made.runner, model)
+        ]
+        same = (key for key in alike if not made.format_version or key[5] in (None, _fingerprint(file)))
+        key = next(same, (file.path.parent, made.benchmark, made.variant, made.runner, model, _fingerprint(file)))
+        groups[key].append(file)
+    runs = [Run(_label(members[0]), _without_repeats(members)) for members in groups.values()]
+    _tell_apart(runs)
+    return runs
+
+
+def scored(runs: list[Run]) -> list[Run]:
+    """Without the answers that only wait for a judge, where a later phase of them is there."""
+    followed = {phase.path for run in runs for file in run.files for phase in file.phases[:-1]}
+    return [run for run in runs if run.metrics or not any(file.path in followed for file in run.files)]
+
+
+def _fingerprint(file: ResultFile) -> str | None:
+    return str(sorted(file.manifest.settings.items())) if file.manifest.format_version else None
+
+
+def _result_files(root: Path) -> Iterator[Path]:
+    seen = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(set(names)):
+            if not name.startswith(".") and (name + SUFFIX in names or _UPSTREAM_FILE.fullmatch(name)):
+                yield Path(folder, name)
+
+
+def _label(file: ResultFile) -> str:
+    """The model is its folder's name, so renaming the folder renames the row."""
+    answers = file.phases[0]
+    subfolder, folders = answers.manifest.subfolder, answers.path.parents
+    depth = None if subfolder is None else len(Path(subfolder).parts)
+    tag = answers.manifest.tag if depth is None or depth >= len(folders) else folders[depth].name
+    return ", ".join([tag, *(phase.path.parent.name.replace("-by-", " by ", 1) for phase in file.phases[1:])])
+
+
+def _without_repeats(files: list[ResultFile]) -> list[ResultFile]:
+    """Where two files hold one item, the newer counts."""
+    seen: set[tuple[str, str]] = set()
+    kept = []
+    for file in sorted(files, key=lambda file: -file.path.stat().st_mtime):
+        rows = [row for row in file.rows if (row.source, row.key) not in seen]
+        seen.update((row.source, row.key) for row in rows)
+        kept.append(file if len(rows) == len(file.rows) else replace(file, rows=rows))
+    return sorted(kept, key=lambda file: file.path)
+
+
+def _tell_apart(runs: list[Run]) -> None:
+    details: list[Callable[[Run], str]] = [
+        lambda run: run.manifest.runner,
+        lambda run: run.manifest.settings["model"] or "",
+        lambda run: os.path.relpath(run.files[0].path.parent, os.path.commonpath([r.files[0].path for r in runs])),
+        lambda run: run.files[0].path.name,
+    ]
+    for detail in details:
+        spelt_out = {(run.task, run.label, detail(run)) for run in runs}
+        differing = Counter((task, label) for task, label, _ in spelt_out)
+        for run in runs:
+            if differing[run.task, run.label] > 1 and detail(run):
+                run.label += f" ({detail(run)})"

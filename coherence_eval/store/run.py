@@ -1,0 +1,68 @@
+"""A stored run, as tables and the Python API see it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Metric, Row
+from coherence_eval.benchmarks.registry import BUILT_IN, open_benchmarks
+from coherence_eval.config.options import Options
+from coherence_eval.data.sources import Origin
+from coherence_eval.files import Json
+from coherence_eval.store.manifest import Manifest
+from coherence_eval.store.result_file import ResultFile
+
+
+@dataclass
+class Run:
+    """One model under one set of settings: a row of a table."""
+
+    label: str
+    files: list[ResultFile] = field(repr=False)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.files[0].manifest
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return tuple(m for m in self.manifest.metrics if all(m in file.manifest.metrics for file in self.files))
+
+    @property
+    def task(self) -> str:
+        """Scores of different tasks are never put in one table."""
+        return " ".join(filter(None, (self.manifest.benchmark, self.manifest.variant)))
+
+    @property
+    def wording(self) -> str:
+        return " and ".join(sorted({file.phases[0].manifest.wording for file in self.files}))
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.label, [file.manifest.data for file in self.files], self.manifest.images_root)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [row for file in self.files for row in file.rows]
+
+    @property
+    def statuses(self) -> dict[str, int]:
+        return dict(Counter(row.status for row in self.rows).most_common())
+
+    @cached_property
+    def complete(self) -> bool:
+        unread = any(file.manifest.invalid_rows or file.damaged_lines for file in self.files)
+        return not unread and not any(row.status in UNSEEN for row in self.rows)
+
+    def records(self) -> Iterator[Json]:
+        """The stored record of each selected item that has one."""
+        return (record for file in self.files for row in file.rows if (record := file.record(row.key)))
+
+    def benchmark(self) -> Benchmark[Any] | None:
+        """None for a user's own benchmark: a result file must not be able to name code to run."""
+        if self.manifest.benchmark_spec.lower() not in BUILT_IN:
+            return None
+        variant = Options.from_keywords(**self.manifest.benchmark_options).variant
+        return open_benchmarks(self.manifest.benchmark, variant)[0]

@@ -1,0 +1,49 @@
+import tempfile
+from pathlib import Path
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coherence_eval.benchmarks.base import Outcome
+from coherence_eval.messages import Reply
+from coherence_eval.store.journal import Journal, replies_path
+from coherence_eval.store.records import attempt_of, build_record
+from tests.support.data import read_lines
+
+steps = st.tuples(
+    st.sampled_from(["reply", "reply", "record", "compact", "kill", "tear", "kill in compaction"]),
+    st.sampled_from("ab"),
+    st.text(st.sampled_from('x\n\u2028\0\ud800é\\"'), max_size=4),
+)
+
+
+@given(st.lists(steps, max_size=25))
+def test_no_sequence_of_writes_and_kills_loses_or_repeats_a_reply(history):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "results.jsonl")
+        journal, paid = Journal(path), {"a": [], "b": []}
+        journal.begin()
+        for step, key, text in history:
+            if step == "reply":
+                attempt = attempt_of("answer", Reply(text, input_tokens=1, output_tokens=1))
+                journal.add_attempt(key, "hash", len(paid[key]), attempt)
+                paid[key].append(attempt)
+            elif step == "record":
+                journal.add_record(build_record(key, "hash", "ok", Outcome(), {}, paid[key], None))
+            elif step == "compact":
+                journal.compact()
+                assert len(read_lines(path)) == len(journal.stored)
+            else:
+                if step == "kill in compaction" and replies_path(path).exists():
+                    replies = replies_path(path).read_bytes()
+                    journal.compact()
+                    replies_path(path).write_bytes(replies)
+                journal.__exit__()
+                for file in (path, replies_path(path)) if step == "tear" else ():
+                    with file.open("ab") as torn:
+                        torn.write(b'{"key": "a", "sta')
+                journal = Journal(path)
+                journal.begin()
+                assert journal.earlier_usage.replies == len(paid["a"]) + len(paid["b"])
+            assert {key: journal.attempts(key, "hash") for key in paid} == paid
+        journal.__exit__()
