@@ -95,7 +95,7 @@ def _compare_pair(first: Run, second: Run, by: Sequence[str]) -> list[Comparison
         rows = [pair[0] for pair in pairs.values()]
         parts = [
             (None, OVERALL, rows),
-            *((g, group_label(name), part) for g in by for name, part in split(rows, g).items()),
+            *((g, group_label(name), part) for g in by for name, part in split(rows, g, first.column_order).items()),
         ]
         for grouping, group, part in parts:
             if metric.mean(part) is not None:

@@ -37,6 +37,7 @@ class Scope:
     data: Path | None = None
     most_cases: int | None = None
     most_pictures: int | None = None
+    template: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
         raise UsageError("a judge explains misses of the full COHERENCE task: name results that hold some")
     check_model(judge)
     budget.require_prices(judge)
-    rubric = ErrorRubric(options.variant.judge_prompt, scope.most_pictures)
+    rubric = ErrorRubric(scope.template, scope.most_pictures)
     folder = folder / "verdicts" / safe_name(options.judging.judge_tag or model_tag(judge))
     stages: list[tuple[Run, ResultFile, Stage]] = []
     room, stopped = scope.most_cases, None

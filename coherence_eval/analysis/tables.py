@@ -79,8 +79,8 @@ def scoreboards(runs: Sequence[Run], by: str | None = None) -> list[Scoreboard]:
 
 def scoreboard(runs: Sequence[Run], grouping: str) -> Scoreboard:
     metrics = [metric for metric in shared_metrics(runs) if metric.headline]
-    parts = {run.label: split(run.rows, grouping) for run in runs}
-    names = split([rows[0] for groups in parts.values() for rows in groups.values()], grouping)
+    parts = {run.label: split(run.rows, grouping, run.column_order) for run in runs}
+    names = split([rows[0] for groups in parts.values() for rows in groups.values()], grouping, runs[0].column_order)
     cells = {
         run.label: {
             group_label(name): _cell(run, group_label(name), rows, metrics) for name, rows in parts[run.label].items()

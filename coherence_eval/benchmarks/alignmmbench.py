@@ -21,10 +21,10 @@ from coherence_eval.benchmarks.base import (
     split,
     text_of,
 )
+from coherence_eval.benchmarks.options import RubricOption
 from coherence_eval.benchmarks.replies import after_thinking, json_object, rating
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.config.options import Variant
 from coherence_eval.files import Json
 from coherence_eval.messages import Message, Picture, Request, Text
 from coherence_eval.metrics import alignment_score
@@ -52,10 +52,10 @@ class AlignMMBench(Benchmark[tuple[Dialogue, Picture]]):
     name = "alignmmbench"
     hub = Hub("THUDM/AlignMMBench")
     data_files = ("metadata.jsonl", "data/metadata.jsonl", "metadata*.jsonl")
-    takes = frozenset({"judge_prompt"})
+    options_type = RubricOption
     judge_metrics = (AVERAGE, RATING)
 
-    def __init__(self, options: Variant) -> None:
+    def __init__(self, options: RubricOption) -> None:
         super().__init__(options)
         self._rubric = Prompt("alignmmbench_judge", options.judge_prompt, must_use=("response",))
         self.judge_wording = self._rubric.wording

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
 
-from coherence_eval.config.options import Variant
+from coherence_eval.config.options import Checked
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Reply, Request
 
@@ -144,8 +145,14 @@ class Benchmark(ABC, Generic[Content]):
     hub: ClassVar[Hub | None] = None
     data_files: ClassVar[tuple[str, ...]] = ("*.jsonl",)
     """Patterns for the data files in a dataset folder. The first that matches is used."""
+    options_type: ClassVar[type[Checked] | None] = None
+    """The dataclass of a built-in benchmark's own options."""
     takes: ClassVar[frozenset[str]] = frozenset()
-    """The fields of `Variant` that apply."""
+    """Without an `options_type`, the built-in benchmarks' options that this one uses too."""
+    at_top_level: ClassVar[bool] = False
+    """Its data and results go straight into their folders, and not into a subfolder of its name."""
+    column_order: ClassVar[tuple[str, ...]] = ("easy", "medium", "hard")
+    """The groups that come first in a table. The others follow by name."""
     interleaved: ClassVar[bool] = False
     """Predictions are lists of `Block`s, which an illustrator can complete."""
 
@@ -156,12 +163,16 @@ class Benchmark(ABC, Generic[Content]):
     wording: tuple[str, str] = ("ours", "")
     """Whose prompt is used, and its hash."""
     judge_wording: tuple[str, str] = ("ours", "")
+    judge_settings: Mapping[str, Any] = MappingProxyType({})
+    """The options under which verdicts cannot be mixed."""
+    repeating_flag: str | None = None
+    """The flag under which an item's calls repeat one request, which only a model that samples can serve."""
 
-    def __init__(self, options: Variant) -> None:
+    def __init__(self, options: Any) -> None:
         self.options = options
 
     @classmethod
-    def variants(cls, options: Variant) -> list[Self]:
+    def variants(cls, options: Any) -> list[Self]:
         """The variants that the options ask for. They share one engine."""
         return [cls(options)]
 
@@ -223,17 +234,10 @@ def text_of(row: Json, *names: str) -> str:
     return value or ""
 
 
-def split(rows: Iterable[Row], grouping: str) -> dict[str, list[Row]]:
-    """The rows of each group, in the order of a table's columns."""
+def split(rows: Iterable[Row], grouping: str, first: Sequence[str] = ()) -> dict[str, list[Row]]:
+    """The rows of each group: the groups of `first` in that order, then the others by name."""
     groups: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
         if grouping in row.groups:
             groups[row.groups[grouping]].append(row)
-    return {name: groups[name] for name in sorted(groups, key=_column_order)}
-
-
-_USUAL_ORDER = ("cooking", "science", "storybird", "wikihow", "easy", "medium", "hard")
-
-
-def _column_order(name: str) -> tuple[int, str]:
-    return _USUAL_ORDER.index(name) if name in _USUAL_ORDER else len(_USUAL_ORDER), name
+    return {name: groups[name] for name in (*first, *sorted(groups)) if name in groups}

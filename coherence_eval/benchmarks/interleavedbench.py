@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,10 @@ from coherence_eval.benchmarks.base import (
     last_text,
 )
 from coherence_eval.benchmarks.interleaving import IMAGE_TAG, blocks_of_reply, fill_tags, outside_blocks, parts_of
+from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
 from coherence_eval.benchmarks.replies import rating
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.config.options import Variant
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Request, Text
 
@@ -57,18 +58,24 @@ class _Row(BaseModel):
         return next((turn.value for turn in self.conversations if turn.speaker == speaker), "")
 
 
+@dataclass(frozen=True)
+class InterleavedOptions(RubricOption, PromptOption):
+    image_only_tasks: tuple[str, ...] = option((), "InterleavedBench: the task names whose text is not judged.")
+
+
 class InterleavedBench(Benchmark[list[Part]]):
     name = "interleavedbench"
     hub = Hub("mqliu/InterleavedBench", kind="model")
     data_files = ("interleaved_bench.json", "*.json", "*.jsonl")
-    takes = frozenset({"prompt", "judge_prompt", "image_only_tasks"})
+    options_type = InterleavedOptions
+    options: InterleavedOptions
     interleaved = True
     judge_metrics = (
         AVERAGE,
         *(Metric(name, name.replace("_", " ").capitalize(), percent=False, optional=True) for name in ASPECTS),
     )
 
-    def __init__(self, options: Variant) -> None:
+    def __init__(self, options: InterleavedOptions) -> None:
         super().__init__(options)
         self._prompt = Prompt("interleaved_answer", options.prompt, must_use=("question",))
         self._rubric = Prompt("interleavedbench_judge", options.judge_prompt, must_use=("answer", "aspect"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -24,13 +24,12 @@ from coherence_eval.benchmarks.base import (
 )
 from coherence_eval.benchmarks.choices import chosen_option
 from coherence_eval.benchmarks.interleaving import fill_tags
+from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
 from coherence_eval.benchmarks.replies import after_thinking
 from coherence_eval.benchmarks.schema import Identifier, Words
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.config.options import Variant
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Reply, Request, Text
-from coherence_eval.problems import UsageError
 
 EASY_SHARE = 0.7
 
@@ -50,16 +49,21 @@ class Question:
     options: dict[str, str]
 
 
+@dataclass(frozen=True)
+class MirOptions(RubricOption, PromptOption):
+    protocol: Literal["direct"] | None = option(None, "MIR: direct skips the five reasoning steps.")
+    samples: int | None = option(None, "MIR: sample this many replies per item, to split the items into easy and hard.")
+
+
 class Mir(Benchmark[Question]):
     name = "mir"
     hub = Hub("ShellyCoder/MIRBench")
     data_files = ("all_data_rel.json", "*.json", "*.jsonl")
-    takes = frozenset({"prompt", "protocol", "samples", "judge_prompt"})
+    options_type = MirOptions
+    options: MirOptions
 
-    def __init__(self, options: Variant) -> None:
+    def __init__(self, options: MirOptions) -> None:
         super().__init__(options)
-        if options.protocol == "pairwise":
-            raise UsageError("--protocol pairwise does not apply to mir: leave it out")
         self._prompt = Prompt(f"mir_{options.protocol or 'steps'}", options.prompt, must_use=("question", "options"))
         self._rubric = Prompt("mir_judge", options.judge_prompt, must_use=("response",))
         self.wording, self.judge_wording = self._prompt.wording, self._rubric.wording
@@ -69,6 +73,7 @@ class Mir(Benchmark[Question]):
         self._calls = [f"sample-{number}" for number in range(options.samples)] if options.samples else ["answer"]
         self.metrics = (Metric("accuracy", "Accuracy", binary=not options.samples),)
         if options.samples:
+            self.repeating_flag = "--samples"
             self.metrics += (Metric("easy", "Easy", binary=True),)
         self.judge_metrics = tuple(replace(metric, optional=True) for metric in self.metrics)
 

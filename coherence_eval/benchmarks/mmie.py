@@ -22,10 +22,10 @@ from coherence_eval.benchmarks.base import (
     split,
 )
 from coherence_eval.benchmarks.interleaving import Block, WrittenBlock, blocks_of_reply, outside_blocks, parts_of
+from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
 from coherence_eval.benchmarks.replies import rating
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.config.options import Variant
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Request, Text
 
@@ -61,19 +61,26 @@ class Question:
     reference: str
 
 
+@dataclass(frozen=True)
+class MmieOptions(RubricOption, PromptOption):
+    official_cut: bool = option(False, "MMIE: cut what the judge sees at three pictures, as the official scorer does.")
+
+
 class Mmie(Benchmark[Question]):
     name = "mmie"
     hub = Hub("MMIE/MMIE")
     data_files = ("data.json", "*.json", "*.jsonl")
-    takes = frozenset({"prompt", "judge_prompt", "official_cut"})
+    options_type = MmieOptions
+    options: MmieOptions
     interleaved = True
     judge_metrics = (SCORE,)
 
-    def __init__(self, options: Variant) -> None:
+    def __init__(self, options: MmieOptions) -> None:
         super().__init__(options)
         self._prompt = Prompt("interleaved_answer", options.prompt, must_use=("question",))
         self._rubric = Prompt("mmie_judge", options.judge_prompt, must_use=("answer",))
         self.wording, self.judge_wording = self._prompt.wording, self._rubric.wording
+        self.judge_settings = {"official_cut": options.official_cut}
 
     def parse(self, raw: Json, source: Source) -> Item[Question]:
         row = _Row.model_validate(raw)

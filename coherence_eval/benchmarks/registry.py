@@ -1,16 +1,23 @@
 """Finding a benchmark by its name."""
 
 import runpy
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import fields, make_dataclass
+from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from cyclopts import Parameter
 
 from coherence_eval.benchmarks.base import Benchmark
-from coherence_eval.config.options import Variant, changed, flag
+from coherence_eval.benchmarks.options import option
+from coherence_eval.config.options import TASK_FLAGS, Checked, changed, flag, validated
+from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 
 BUILT_IN = {
-    "coherence": "coherence.arrangement:Coherence",
+    "coherence": "coherence.variants:Coherence",
     "mir": "mir:Mir",
     "alignmmbench": "alignmmbench:AlignMMBench",
     "mmie": "mmie:Mmie",
@@ -34,13 +41,48 @@ def benchmark_class(name: str) -> type[Benchmark[Any]]:
     return found
 
 
-def open_benchmarks(name: str, options: Variant) -> list[Benchmark[Any]]:
-    chosen = benchmark_class(name)
-    for option in changed(options):
-        # UPSTREAM_PROMPTS may be set in a shell for good.
-        if option not in chosen.takes and option != "upstream_prompts":
-            raise UsageError(f"{flag(option)} does not apply to {chosen.name}: leave it out")
-    return chosen.variants(options)
+def open_benchmarks(name: str, given: Json) -> list[Benchmark[Any]]:
+    """The variants that the given options ask for."""
+    chosen, every = benchmark_class(name), validated(every_option(), given)
+    own = chosen.options_type
+    takes, wanted = {field.name for field in fields(own)} if own else chosen.takes, {}
+    for field in (field for field in fields(every) if field.name in changed(every)):
+        value = getattr(every, field.name)
+        if field.name in takes:
+            if own and (choices := _choices(own, field.name)) and value not in choices:
+                raise UsageError(f"{flag(field.name)} {value} does not apply to {chosen.name}: leave it out")
+            wanted[field.name] = value
+        elif not field.metadata["variable"]:  # A variable may be set in a shell for good.
+            raise UsageError(f"{flag(field.name)} does not apply to {chosen.name}: leave it out")
+    return chosen.variants(own(**wanted) if own else every)
+
+
+@cache
+def every_option() -> type[Checked]:
+    """The options of all built-in benchmarks as one group of flags. Those of one name pool their choices."""
+    owners: dict[str, list[Any]] = defaultdict(list)
+    for own in filter(None, (benchmark_class(name).options_type for name in BUILT_IN)):
+        for field in fields(own):
+            owners[field.name].append(own)
+    merged = [_merged(name, sharing) for name, sharing in owners.items()]
+    # Without a module of ours, cyclopts takes the class for a single value.
+    group = make_dataclass("Variant", merged, bases=(Checked,), frozen=True)
+    group.__module__ = __name__
+    return TASK_FLAGS(group)
+
+
+def _merged(name: str, owners: list[Any]) -> tuple[str, Any, Any]:
+    declared = [own.__dataclass_fields__[name] for own in owners]
+    choices = tuple(choice for own in owners for choice in _choices(own, name))
+    kind = Literal[choices] | None if choices else declared[0].type
+    help = " ".join(dict.fromkeys(field.metadata["help"] for field in declared))
+    variable = declared[0].metadata["variable"]
+    return name, Annotated[kind, Parameter(help=help, env_var=variable)], option(declared[0].default, help, variable)
+
+
+def _choices(own: Any, name: str) -> list[str]:
+    kinds = get_args(own.__dataclass_fields__[name].type)
+    return [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
 
 
 def _module_names(module: str) -> dict[str, Any]:

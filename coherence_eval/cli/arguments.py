@@ -49,13 +49,19 @@ def _shown_default(value: Any) -> str | None:
     return str(value) if value else None
 
 
+def _known_options() -> set[str]:
+    from coherence_eval.benchmarks.registry import every_option
+
+    groups = (*Options.groups().values(), every_option())
+    return {*_COMMAND_OPTIONS, *(option.name for group in groups for option in fields(group))}
+
+
 def _presets(argv: list[str]) -> dict[str, Any]:
     words = [
         word
         for argument in argv
         for word in (argument.split("=", 1) if argument.startswith("--config=") else [argument])
     ]
-    known = {*_COMMAND_OPTIONS, *(option.name for group in Options.groups().values() for option in fields(group))}
     presets = {}
     for path in (Path(value) for word, value in pairwise(words) if word == "--config"):
         try:
@@ -64,7 +70,7 @@ def _presets(argv: list[str]) -> dict[str, Any]:
             raise UsageError(f"{path} is not valid TOML: {error}") from None
         for key, value in table.items():
             name = key.replace("-", "_")
-            if name not in known:
+            if name not in _known_options():
                 advice = (
                     "keys belong in the environment"
                     if "key" in name

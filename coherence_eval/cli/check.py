@@ -4,8 +4,9 @@ from pathlib import Path
 
 from coherence_eval.cli.arguments import Config
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
+from coherence_eval.cli.variant import Variant
 from coherence_eval.config.model import Prices
-from coherence_eval.config.options import ImagePolicy, Options, Sampling, Selection, Variant
+from coherence_eval.config.options import ImagePolicy, Options, Sampling, Selection, changed
 from coherence_eval.problems import printable
 
 
@@ -39,7 +40,7 @@ def check(
     from coherence_eval.data.tokens import UTF8_BYTES_PER_TOKEN
     from coherence_eval.store.usage import Usage
 
-    found = check_data(data, Options(selection=selection, variant=variant, policy=policy))
+    found = check_data(data, Options(selection=selection, variant=changed(variant), policy=policy))
     lines = [
         *map(str, found.faults),
         f"{found.items:,} valid items, {found.pictures:,} pictures, {len(found.faults):,} faults",
@@ -53,7 +54,7 @@ def check(
         max(requests, key=lambda size: getattr(size, n)) for n in ("bytes", "pictures", "tokens")
     )
     sent, prices = sum(size.tokens for size in requests), Prices(input_price, output_price)
-    most = len(requests) * (1 if variant.protocol == "pairwise" else max_tokens)
+    most = sum(1 if size.one_token else max_tokens for size in requests)
     low, high = Usage(input_tokens=sent).cost(prices), Usage(input_tokens=sent, output_tokens=most).cost(prices)
     lines += [
         f"Largest request: {largest.bytes / 1e6:.1f} MB ({largest.item}); most pictures: {fullest.pictures} "

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from coherence_eval.cli.exits import COMPLETE
-from coherence_eval.config.options import Engine, Options, Sampling, Variant
+from coherence_eval.config.options import Engine, Options, Sampling
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 MODEL = "transformers:HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -33,7 +33,7 @@ def demo(*, output_dir: Path = Path("results-demo")) -> int:
 
     engine = Engine(device="cpu", processor_options={"do_image_splitting": False})
     options = Options(sampling=Sampling(max_tokens=24), engine=engine)
-    tasks = [*open_benchmarks("coherence", Variant()), *open_benchmarks("coherence", Variant(protocol="pairwise"))]
+    tasks = [*open_benchmarks("coherence", {}), *open_benchmarks("coherence", {"protocol": "pairwise"})]
     runs = []
     for model in (MODEL, "baseline:random"):
         evaluation = run_model(SAMPLE, model, options, standard_layout(output_dir), Reasking(), tasks)

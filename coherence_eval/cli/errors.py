@@ -6,7 +6,7 @@ from typing import Literal
 
 from coherence_eval.cli.arguments import Config, ImagesRoot
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
-from coherence_eval.config.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport, Variant
+from coherence_eval.config.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport
 from coherence_eval.problems import UsageError
 
 
@@ -47,7 +47,7 @@ def errors(
     """
     from coherence_eval.analysis.error_analysis import Scope, default_folder, judge_misses
     from coherence_eval.analysis.error_files import ErrorFiles, error_table, write_error_files
-    from coherence_eval.analysis.misses import is_arrangement_run, structure, structure_tables
+    from coherence_eval.analysis.miss_tables import is_arrangement_run, structure, structure_tables
     from coherence_eval.analysis.tables import by_task
     from coherence_eval.cli.printing import emit
     from coherence_eval.store.discovery import load_runs
@@ -58,12 +58,10 @@ def errors(
     shown = [] if format == "json" else [table for task in by_task(runs) for table in structure_tables(task)]
     records, code = [structure(run) for run in runs] if format == "json" else [], COMPLETE
     if judging.judge:
-        selection, variant = Selection(images_root=images_root, limit=limit), Variant(judge_prompt=judge_prompt)
-        options = Options(
-            selection, variant, policy=policy, transport=transport, engine=engine, caps=caps, judging=judging
-        )
+        selection = Selection(images_root=images_root, limit=limit)
+        options = Options(selection, policy=policy, transport=transport, engine=engine, caps=caps, judging=judging)
         folder = output or default_folder(results)
-        judged, stopped = judge_misses(runs, folder, options, Scope(data, limit))
+        judged, stopped = judge_misses(runs, folder, options, Scope(data, limit, template=judge_prompt))
         summary = write_error_files(judged, ErrorFiles.within(folder, results))
         shown.append(error_table(summary))
         records.append(summary)

@@ -1,9 +1,11 @@
 """The run command."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from coherence_eval.cli.arguments import Config
-from coherence_eval.config.options import Options
+from coherence_eval.cli.variant import Variant
+from coherence_eval.config.options import Options, changed
 
 
 def run(
@@ -15,6 +17,7 @@ def run(
     reasks: int = 0,
     config: Config = (),
     options: Options = Options(),
+    variant: Variant = Variant(),
 ) -> int:
     """Evaluate a model. Running the same command again resumes it.
 
@@ -38,4 +41,5 @@ def run(
     from coherence_eval.engine.plan import Reasking
     from coherence_eval.engine.run import run_model
 
+    options = replace(options, variant=changed(variant))
     return finish(run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks)))

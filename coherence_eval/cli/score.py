@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from coherence_eval.cli.arguments import Config
+from coherence_eval.cli.variant import Variant
 from coherence_eval.config.options import (
     Caps,
     Engine,
@@ -12,7 +13,7 @@ from coherence_eval.config.options import (
     Options,
     Selection,
     Transport,
-    Variant,
+    changed,
 )
 
 
@@ -56,7 +57,7 @@ def score(
 
     options = Options(
         selection=selection,
-        variant=variant,
+        variant=changed(variant),
         judging=judging,
         illustrating=illustrating,
         caps=caps,

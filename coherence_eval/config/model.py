@@ -42,7 +42,10 @@ class Model:
 
     @property
     def name(self) -> str:
-        """The name after the colon. A local folder has one name, however its path was typed."""
-        name = self.spec.partition(":")[2]
-        folder = os.path.expanduser(name)
-        return os.path.abspath(folder) if self.runner != "api" and os.path.isdir(folder) else name
+        return self.spec.partition(":")[2]
+
+    @property
+    def location(self) -> str:
+        """The name as a Hub id or a folder. A folder has one location, however its path was typed."""
+        folder = os.path.expanduser(self.name)
+        return os.path.abspath(folder) if os.path.isdir(folder) else self.name

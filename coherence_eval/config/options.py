@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -22,6 +22,7 @@ def _json_object(_: type, tokens: Sequence[Token]) -> Json:
 
 
 _AS_JSON = Parameter(converter=_json_object, n_tokens=1, accepts_keys=False, json_dict=False, metavar="JSON")
+_NO_FLAG = Parameter(parse=False)
 JsonOption = Annotated[Json, _AS_JSON]
 
 
@@ -29,21 +30,22 @@ def _flags(heading: str) -> Parameter:
     return Parameter(name="*", group=Group.create_ordered(heading))
 
 
-class _Checked:
+@dataclass(frozen=True)
+class Checked:
     """Refuses numbers that make no sense, naming the flag."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if name == "seed" or isinstance(value, bool) or not isinstance(value, int | float):
                 continue
-            may_be_zero = name.endswith(("temperature", "price", "reasks", "retry_seconds", "distractors"))
+            may_be_zero = getattr(type(self), name) == 0 or name.endswith(("price", "reasks", "retry_seconds"))
             if not (0 < value < float("inf") or (may_be_zero and value == 0)):
                 raise UsageError(f"{flag(name)} must be {'0 or more' if may_be_zero else 'above 0'}, not {value}")
 
 
 @_flags("Data")
 @dataclass(frozen=True)
-class Selection(_Checked):
+class Selection(Checked):
     benchmark: str = "coherence"
     """coherence, mir, alignmmbench, mmie, interleavedbench, or your own as FILE.py:CLASS."""
     images_root: Annotated[Path | None, Parameter(env_var="IMAGES_ROOT")] = None
@@ -52,36 +54,13 @@ class Selection(_Checked):
     """Take a seeded sample of this many items, stratified by domain. A larger limit extends it."""
 
 
-@_flags("Task")
-@dataclass(frozen=True)
-class Variant(_Checked):
-    """What a benchmark asks. Each benchmark refuses the options that it does not have."""
-
-    prompt: Path | None = None
-    """A Jinja template to use instead of our wording."""
-    upstream_prompts: Annotated[Path | None, Parameter(env_var="UPSTREAM_PROMPTS")] = None
-    """COHERENCE: a clone of the published harness, whose exact wording to use."""
-    ablation: Literal["text_only", "image_only", "both", "all"] | None = None
-    """COHERENCE: withhold the pictures or the text. both runs the two; all adds the full task."""
-    shuffles: int | None = None
-    """COHERENCE: ask each item under this many seeded candidate orders."""
-    distractors: int = 0
-    """COHERENCE: add this many candidates from other articles."""
-    protocol: Literal["pairwise", "direct"] | None = None
-    """COHERENCE: pairwise asks Yes or No per picture and passage. MIR: direct skips the five reasoning steps."""
-    samples: int | None = None
-    """MIR: sample this many replies per item, to split the items into easy and hard."""
-    judge_prompt: Path | None = None
-    """A Jinja template to use instead of our rubric."""
-    official_cut: bool = False
-    """MMIE: cut what the judge sees at three pictures, as the official scorer does."""
-    image_only_tasks: tuple[str, ...] = ()
-    """InterleavedBench: the task names whose text is not judged."""
+TASK_FLAGS = _flags("Task")
+"""The place in --help of the options that benchmarks declare."""
 
 
 @_flags("Sampling")
 @dataclass(frozen=True)
-class Sampling(_Checked):
+class Sampling(Checked):
     """Settings that change answers."""
 
     max_tokens: int = 6000
@@ -104,7 +83,7 @@ class Sampling(_Checked):
 
 @_flags("Pictures")
 @dataclass(frozen=True)
-class ImagePolicy(_Checked):
+class ImagePolicy(Checked):
     images: Literal["upright", "upstream"] = "upright"
     """upright: turned by EXIF, transparency on white. upstream: the published harness's pixels."""
     max_pixels: int | None = None
@@ -113,7 +92,7 @@ class ImagePolicy(_Checked):
 
 @_flags("Requests")
 @dataclass(frozen=True)
-class Transport(_Checked):
+class Transport(Checked):
     """How requests travel. None of it changes an answer."""
 
     api_base: Annotated[str | None, Parameter(env_var=["API_BASE", "OPENAI_BASE_URL"])] = None
@@ -132,7 +111,7 @@ class Transport(_Checked):
 
 @_flags("Local models")
 @dataclass(frozen=True)
-class Engine(_Checked):
+class Engine(Checked):
     """Local models."""
 
     processor_options: JsonOption = field(default_factory=dict)
@@ -157,7 +136,7 @@ class Engine(_Checked):
 
 @_flags("Prices")
 @dataclass(frozen=True)
-class Pricing(_Checked):
+class Pricing(Checked):
     input_price: float | None = None
     """The price of a million input tokens."""
     output_price: float | None = None
@@ -166,7 +145,7 @@ class Pricing(_Checked):
 
 @_flags("Caps")
 @dataclass(frozen=True)
-class Caps(_Checked):
+class Caps(Checked):
     max_cost: float | None = None
     """Stop, resumably, before the run's cost passes this. Earlier spending counts."""
     max_total_tokens: int | None = None
@@ -175,7 +154,7 @@ class Caps(_Checked):
 
 @_flags("Judge")
 @dataclass(frozen=True)
-class Judging(_Checked):
+class Judging(Checked):
     judge: str | None = None
     """The judge, written like --model."""
     judge_tag: str | None = None
@@ -202,7 +181,7 @@ class Judging(_Checked):
 
 @_flags("Illustrator")
 @dataclass(frozen=True)
-class Illustrating(_Checked):
+class Illustrating(Checked):
     illustrator: str | None = None
     """MMIE and InterleavedBench: api:MODEL draws the pictures that the answers describe."""
     illustrator_extra_body: JsonOption = field(default_factory=dict)
@@ -215,7 +194,6 @@ class Illustrating(_Checked):
 @dataclass(frozen=True)
 class Options:
     selection: Selection = field(default_factory=Selection)
-    variant: Variant = field(default_factory=Variant)
     sampling: Sampling = field(default_factory=Sampling)
     policy: ImagePolicy = field(default_factory=ImagePolicy)
     transport: Transport = field(default_factory=Transport)
@@ -224,35 +202,40 @@ class Options:
     caps: Caps = field(default_factory=Caps)
     judging: Judging = field(default_factory=Judging)
     illustrating: Illustrating = field(default_factory=Illustrating)
-    api_key: Annotated[str | None, Parameter(parse=False)] = field(default=None, repr=False)
+    variant: Annotated[Json, _NO_FLAG] = field(default_factory=dict)
+    """The options that were given for the benchmark, which checks them itself."""
+    api_key: Annotated[str | None, _NO_FLAG] = field(default=None, repr=False)
 
     @classmethod
     def groups(cls) -> dict[str, Any]:
-        return {group.name: group.type for group in fields(cls) if group.name != "api_key"}
+        return {group.name: group.type for group in fields(cls) if is_dataclass(group.type)}
 
     @classmethod
     def from_keywords(cls, **keywords: Any) -> "Options":
-        from pydantic import TypeAdapter, ValidationError
+        groups = {
+            name: validated(group, {one.name: keywords.pop(one.name) for one in fields(group) if one.name in keywords})
+            for name, group in cls.groups().items()
+        }
+        return cls(**groups, api_key=keywords.pop("api_key", None), variant=keywords)
 
-        groups: Json = {"api_key": keywords.pop("api_key", None)}
-        for name, group in cls.groups().items():
-            groups[name] = {
-                option.name: keywords.pop(option.name) for option in fields(group) if option.name in keywords
-            }
-        if keywords:
-            raise UsageError(f"unknown option {', '.join(keywords)}: the names are those of `run --help`")
-        try:
-            return TypeAdapter(cls).validate_python(groups)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise UsageError(f"{first['loc'][-1]}: {first['msg']}") from None
+
+def validated(group: type[Checked], values: Json) -> Any:
+    from pydantic import TypeAdapter, ValidationError
+
+    if unknown := [name for name in values if name not in vars(group())]:
+        raise UsageError(f"unknown option {', '.join(unknown)}: the names are those of `run --help`")
+    try:
+        return TypeAdapter(group).validate_python(values) if values else group()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{first['loc'][0]}: {first['msg']}") from None
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def changed(group: _Checked) -> Json:
+def changed(group: Checked) -> Json:
     """The fields of a group that are not at their defaults."""
     defaults = vars(type(group)())
     return {name: value for name, value in vars(group).items() if value != defaults[name]}

@@ -38,8 +38,6 @@ def illustrator_model(options: Options) -> Model | None:
     drawing = options.illustrating
     if drawing.illustrator is None:
         return None
-    if not drawing.illustrator.startswith("api:"):
-        raise UsageError("--illustrator must be api:MODEL, a model of the images API")
     sampling, prices = Sampling(extra_body=drawing.illustrator_extra_body), Prices(picture=drawing.picture_price)
     model = answering_model(options, drawing.illustrator)
     return _with_own_endpoint(replace(model, sampling=sampling, prices=prices, flag_prefix="illustrator_"), None)

@@ -26,6 +26,8 @@ class Size:
     pictures: int = 0
     bytes: int = 0
     tokens: int = 0
+    one_token: bool = False
+    """The reply is a single token."""
 
 
 @dataclass
@@ -49,21 +51,21 @@ def check_data(data: Path, options: Options) -> Findings:
         for grouping, name in entry.groups.items():
             findings.groups[grouping][name] += 1
         asked = [call.request for benchmark in benchmarks for call in benchmark.ask(dataset.item(entry))]
-        planned.append((entry, [(estimate_text_tokens(request), request.pictures) for request in asked]))
-    pictures = list(dict.fromkeys(picture for _, requests in planned for _, shown in requests for picture in shown))
+        planned.append((entry, [(estimate_text_tokens(one), one.pictures, one.logprobs) for one in asked]))
+    pictures = list(dict.fromkeys(picture for _, requests in planned for _, shown, _ in requests for picture in shown))
     findings.pictures = len(pictures)
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         measured = pool.map(lambda picture: _measure(picture, options.policy), pictures)
         bar = tqdm(measured, "decoding", len(pictures), unit="picture", disable=not sys.stderr.isatty())
         sizes = dict(zip(pictures, bar, strict=True))
     for entry, requests in planned:
-        own = dict.fromkeys(sizes[picture] for _, shown in requests for picture in shown)
+        own = dict.fromkeys(sizes[picture] for _, shown, _ in requests for picture in shown)
         findings.faults += [Fault(entry.source.path, entry.line, size) for size in own if isinstance(size, str)]
-        for text_tokens, shown in requests:
+        for text_tokens, shown, one_token in requests:
             parts = [size for picture in shown if isinstance(size := sizes[picture], Size)]
             sent = UTF8_BYTES_PER_TOKEN * text_tokens + sum(part.bytes for part in parts)
             findings.requests.append(
-                Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts))
+                Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts), one_token)
             )
     findings.faults.sort(key=lambda fault: (fault.file, fault.line))
     return findings

@@ -19,7 +19,7 @@ def download_benchmark(name: str, datasets: Path, revision: str | None = None) -
     benchmark = benchmark_class(name)
     if (hub := benchmark.hub) is None:
         raise UsageError(f"{benchmark.name} names no Hub repository: fetch its data yourself")
-    folder, api = datasets if benchmark.name == "coherence" else datasets / benchmark.name, HfApi()
+    folder, api = datasets if benchmark.at_top_level else datasets / benchmark.name, HfApi()
     try:
         # Asked first, because a download that cannot reach the Hub quietly returns whatever is on disk.
         info = api.repo_info(hub.repository, repo_type=hub.kind, revision=revision)

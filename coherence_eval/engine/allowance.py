@@ -11,6 +11,7 @@ from coherence_eval.data.tokens import (
 from coherence_eval.engine.budget import Budget
 from coherence_eval.messages import Request
 from coherence_eval.problems import RunStopped
+from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.usage import Usage
 
 
@@ -68,6 +69,6 @@ class Allowance:
             raise RunStopped(
                 "the API reports no usage, so --max-cost and --max-total-tokens cannot be enforced: leave them out"
             )
-        if usage.input_tokens or usage.pictures or self._model.runner == "baseline":
+        if usage.input_tokens or usage.pictures or not capabilities(self._model.spec).billed:
             self._input_scale = max(self._input_scale or 0, usage.input_tokens / estimate)
         self._usual = Usage(1, self._usual.input_tokens, max(self._usual.output_tokens, usage.output_tokens))

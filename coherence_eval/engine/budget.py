@@ -3,6 +3,7 @@
 from coherence_eval.config.model import Model, Prices
 from coherence_eval.config.options import Caps, flag
 from coherence_eval.problems import UsageError
+from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.usage import Usage
 
 
@@ -19,7 +20,7 @@ class Budget:
         return self.caps.max_cost is not None or self.caps.max_total_tokens is not None
 
     def require_prices(self, model: Model) -> None:
-        if self.caps.max_cost is not None and model.runner == "api" and Usage().cost(model.prices) is None:
+        if self.caps.max_cost is not None and capabilities(model.spec).billed and Usage().cost(model.prices) is None:
             names = [model.flag_prefix + "input_price", model.flag_prefix + "output_price"]
             names = ["picture_price"] if model.flag_prefix == "illustrator_" else names
             raise UsageError(f"--max-cost cannot be enforced without prices: give {' and '.join(map(flag, names))}")

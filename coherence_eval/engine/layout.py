@@ -8,6 +8,7 @@ from typing import Any
 from coherence_eval.benchmarks.base import Benchmark, Source
 from coherence_eval.config.model import Model
 from coherence_eval.files import absolute, safe_name
+from coherence_eval.runners.registry import short_name
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,12 @@ Layout = Callable[[Benchmark[Any], Source, Model], Place]
 
 
 def model_tag(model: Model) -> str:
-    if model.runner == "baseline":
-        return f"baseline-{model.name}"
-    return safe_name(model.name if model.runner == "api" else model.name.rstrip("/").rpartition("/")[2])
+    return safe_name(short_name(model))
 
 
 def standard_layout(output_dir: Path, tag: str | None = None) -> Layout:
     def place(benchmark: Benchmark[Any], source: Source, model: Model) -> Place:
-        names = ("" if benchmark.name == "coherence" else safe_name(benchmark.name), benchmark.variant)
+        names = ("" if benchmark.at_top_level else safe_name(benchmark.name), benchmark.variant)
         subfolder, folder = "-".join(filter(None, names)), safe_name(tag or model_tag(model))
         name = f"{source.path.stem}_{model.runner}_{'answers' if subfolder else 'eval'}.jsonl"
         return Place(absolute(output_dir) / folder / subfolder / name, folder, subfolder)

@@ -19,7 +19,7 @@ from coherence_eval.engine.plan import Reasking
 from coherence_eval.engine.split import Split, splits
 from coherence_eval.engine.stages import answer_stage
 from coherence_eval.problems import UsageError
-from coherence_eval.runners.registry import is_repeatable
+from coherence_eval.runners.registry import is_greedy
 
 _FAULTS_SHOWN = 20
 
@@ -35,8 +35,8 @@ def run_model(
     """`benchmarks` replaces the variants that the options ask for."""
     model, selection = answering_model(options, spec), options.selection
     benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
-    if options.variant.samples and model.runner != "baseline" and is_repeatable(model):
-        raise UsageError("--samples would repeat one greedy reply: set --temperature, such as 0.7")
+    if (repeating := benchmarks[0].repeating_flag) and is_greedy(model):
+        raise UsageError(f"{repeating} would repeat one greedy reply: set --temperature, such as 0.7")
     with Pipeline(options, benchmarks[0]) as pipeline:
         dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), selection.images_root)
         pipeline.check(model)

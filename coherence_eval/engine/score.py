@@ -9,8 +9,7 @@ from typing import Any
 from coherence_eval.benchmarks.base import Benchmark, Outcome, Source
 from coherence_eval.benchmarks.interleaving import Block
 from coherence_eval.benchmarks.registry import open_benchmarks
-from coherence_eval.config.model import Model
-from coherence_eval.config.options import Options, changed
+from coherence_eval.config.options import Options
 from coherence_eval.data import images
 from coherence_eval.data.dataset import Dataset, data_files, explain
 from coherence_eval.data.readers import Fault, read_rows
@@ -26,6 +25,7 @@ from coherence_eval.engine.stages import answer_stage
 from coherence_eval.files import absolute, digest
 from coherence_eval.messages import Failure, Picture, Reply
 from coherence_eval.problems import DataError, UsageError
+from coherence_eval.runners.registry import imported_model
 from coherence_eval.store.discovery import load_runs, scored
 from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import manifest_path
@@ -46,13 +46,13 @@ def score_stored(results: Path, data: Path | None, options: Options) -> Evaluati
     if not (options.judging.judge or options.illustrating.illustrator):
         runs = scored(runs)
         return Evaluation(runs, [summarize(run, run.benchmark()) for run in runs])
-    answers = [run for run in runs if run.manifest.phase != "judge" and run.manifest.benchmark != "coherence"]
+    answers = [run for run in runs if run.manifest.phase != "judge" and _may_be_judged(run)]
     # Where pictures were drawn, they are part of the answer.
     answers = (
         [run for run in answers if not run.files[0].before] if options.illustrating.illustrator else scored(answers)
     )
     if not answers:
-        raise UsageError(f"{results} holds no answers that a judge scores: for COHERENCE, see `errors --judge`")
+        raise UsageError(f"{results} holds no answers that a judge scores: to explain misses, see `errors --judge`")
     total, budget = Evaluation([], []), Budget(options.caps)
     for run in answers:
         done = _judge_stored(run, data, options, budget)
@@ -78,7 +78,7 @@ def score_outside(
         if not answers:
             raise UsageError(f"{predictions} has no prediction for any item of the data: check --data and --benchmark")
         selected = [entry for entry in dataset.sample(selection.limit) if not partial or entry.key in answers]
-        model, uncounted = Model(f"outside:{predictions.stem}"), len(faults)
+        model, uncounted = imported_model(predictions.stem), len(faults)
         for split in splits(benchmark, selection.benchmark, dataset, selected):
             place = layout(benchmark, split.source, model)
             if split.selected or place.path.exists():
@@ -91,10 +91,14 @@ def score_outside(
         return pipeline.run(lambda stages: _store(stages, benchmark, answers))
 
 
+def _may_be_judged(run: Run) -> bool:
+    benchmark = run.benchmark()
+    return benchmark is None or bool(benchmark.judge_metrics)
+
+
 def _judge_stored(run: Run, data: Path | None, options: Options, budget: Budget) -> Evaluation:
     spec = run.manifest.benchmark_spec if run.benchmark() else options.selection.benchmark
-    variant = Options.from_keywords(**run.manifest.benchmark_options | changed(options.variant)).variant
-    benchmark = open_benchmarks(spec, variant)[0]
+    benchmark = open_benchmarks(spec, run.manifest.benchmark_options | options.variant)[0]
     if (benchmark.name, benchmark.variant) != (run.manifest.benchmark, run.manifest.variant):
         raise UsageError(f"{run.label} ran {run.task}: name that with --benchmark, and leave out other variants")
     with Pipeline(options, benchmark, budget) as pipeline:

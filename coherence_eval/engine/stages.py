@@ -19,9 +19,6 @@ from coherence_eval.messages import Request
 from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import Manifest, Phase, answer_settings, library_versions, prompt_setting
 
-# A prompt's files are needed to ask, but not to show or score what was asked.
-_WORDING_OPTIONS = ("prompt", "upstream_prompts", "judge_prompt")
-
 
 def answer_stage(split: Split, model: Model, place: Place) -> Stage:
     benchmark = split.benchmark
@@ -46,6 +43,7 @@ def answer_stage(split: Split, model: Model, place: Place) -> Stage:
         benchmark_options=_shown_options(benchmark),
         prices=model.prices,
         metrics=benchmark.metrics,
+        column_order=benchmark.column_order,
         libraries=library_versions(),
         invalid_rows=sum(fault.file == split.source.path for fault in split.dataset.faults),
         clusters={entry.key: entry.cluster for entry in split.selected if entry.cluster is not None},
@@ -88,7 +86,7 @@ def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> 
         calls, basis = benchmark.judge(item, shown), benchmark.grading_basis(item)
         return Task(calls, basis, lambda verdicts: benchmark.grade(item, kept, verdicts))
 
-    settings = prompt_setting(benchmark.judge_wording) | {"official_cut": benchmark.options.official_cut}
+    settings = prompt_setting(benchmark.judge_wording) | dict(benchmark.judge_settings)
     manifest = replace(
         answers.manifest,
         settings=answer_settings(model) | settings,
@@ -125,4 +123,5 @@ def _following(
 
 
 def _shown_options(benchmark: Benchmark[Any]) -> dict[str, Any]:
-    return {name: value for name, value in changed(benchmark.options).items() if name not in _WORDING_OPTIONS}
+    """A prompt's files are needed to ask, but not to show or score what was asked."""
+    return {name: value for name, value in changed(benchmark.options).items() if not isinstance(value, Path)}

@@ -64,7 +64,6 @@ def _within_subset(runs: list["Run"], subset: Path | None) -> tuple[list["Run"],
     """The runs with only the subset's items, and a note on each that lacks some."""
     from coherence_eval.benchmarks.coherence.items import item_key
     from coherence_eval.benchmarks.registry import open_benchmarks
-    from coherence_eval.config.options import Variant
     from coherence_eval.data.dataset import data_files
     from coherence_eval.data.readers import Fault, read_rows
     from coherence_eval.store.run import Run
@@ -73,7 +72,7 @@ def _within_subset(runs: list["Run"], subset: Path | None) -> tuple[list["Run"],
     if subset is None and not any(usual.glob("*.jsonl")):
         return runs, []
     keys = set()
-    for file in data_files(open_benchmarks("coherence", Variant())[0], subset or usual):
+    for file in data_files(open_benchmarks("coherence", {})[0], subset or usual):
         for found in read_rows(file):
             try:
                 keys.add(item_key({} if isinstance(found, Fault) else found[1]))

@@ -12,7 +12,7 @@ class BaselineRunner:
     concurrency = 8
 
     def __init__(self, model: Model, most_pictures: int) -> None:
-        self._random = model.spec == "baseline:random"
+        self._random = model.name == "random"
 
     async def complete(self, request: Request) -> Reply:
         if not request.choices:

@@ -7,48 +7,87 @@ from urllib.parse import urlsplit
 from coherence_eval.config.model import Model
 from coherence_eval.problems import UsageError, needs_extra
 from coherence_eval.runners.base import Runner
+from coherence_eval.runners.capabilities import Capabilities
 
 RUNNERS = {
-    "api": "api:ApiRunner",
-    "vllm": "vllm:VllmRunner",
-    "transformers": "transformers:TransformersRunner",
-    "baseline": "baselines:BaselineRunner",
+    "api": Capabilities("api:ApiRunner", remote=True, billed=True, draws=True),
+    "vllm": Capabilities(
+        "vllm:VllmRunner", ("vllm",), loads_weights=True, tensor_parallel=True, repeatable="when greedy"
+    ),
+    "transformers": Capabilities(
+        "transformers:TransformersRunner", ("torch", "transformers"), loads_weights=True, repeatable="when greedy"
+    ),
+    "baseline": Capabilities("baselines:BaselineRunner", names=("random", "identity"), repeatable="by seed"),
 }
-_LIBRARIES = {"vllm": ("vllm",), "transformers": ("torch", "transformers"), "ray": ("ray",)}
+_IMPORTED = "outside"
+
+
+def capabilities(spec: str) -> Capabilities:
+    """Of a model's spec or a runner's name. A stored file may name a runner that we do not have."""
+    runner = spec.partition(":")[0]
+    return RUNNERS.get(runner) or Capabilities(imported=runner == _IMPORTED)
+
+
+def imported_model(name: str) -> Model:
+    return Model(f"{_IMPORTED}:{name}")
 
 
 def check_model(model: Model) -> None:
     """Refuse what cannot work, before anything is loaded or paid for."""
+    can = capabilities(model.spec)
+    if model.flag_prefix == "illustrator_" and not can.draws:
+        drawing = " or ".join(f"{name}:" for name, other in RUNNERS.items() if other.draws)
+        raise UsageError(f"{model.spec} cannot draw: give --illustrator a model that begins with {drawing}")
     if model.runner not in RUNNERS:
         raise UsageError(
             f"unknown runner '{model.runner}': put one of {', '.join(RUNNERS)} and a colon before the name"
         )
-    if model.runner == "baseline" and model.spec not in ("baseline:random", "baseline:identity"):
-        raise UsageError(f"unknown baseline '{model.name}': choose baseline:random or baseline:identity")
-    if model.runner == "api":
+    if can.names and model.name not in can.names:
+        choices = " or ".join(f"{model.runner}:{name}" for name in can.names)
+        raise UsageError(f"unknown {model.runner} '{model.name}': choose {choices}")
+    if can.remote:
         _check_endpoint(model)
-    for extra in (model.runner, "ray") if _uses_ray(model) else (model.runner,):
+    for extra, libraries in {model.runner: can.libraries, "ray": ("ray",) * _uses_ray(model)}.items():
         with needs_extra(extra):
-            for library in _LIBRARIES.get(extra, ()):
+            for library in libraries:
                 if find_spec(library) is None:
                     raise ModuleNotFoundError(name=library)
 
 
 def open_runner(model: Model, most_pictures: int) -> Runner:
-    module, name = ("ray:RayRunner" if _uses_ray(model) else RUNNERS[model.runner]).split(":")
+    module, name = ("ray:RayRunner" if _uses_ray(model) else str(capabilities(model.spec).runner)).split(":")
     runner: Runner = getattr(import_module(f"{__package__}.{module}"), name)(model, most_pictures)
     return runner
 
 
+def full_name(model: Model) -> str:
+    return model.location if capabilities(model.spec).loads_weights else model.name
+
+
+def short_name(model: Model) -> str:
+    """What a folder of the model's results is named after."""
+    can = capabilities(model.spec)
+    if can.names:
+        return f"{model.runner}-{model.name}"
+    return model.name if can.remote else full_name(model).rstrip("/").rpartition("/")[2]
+
+
 def is_repeatable(model: Model) -> bool:
-    """Whether asking again would only give the same reply."""
-    return model.runner != "api" and model.sampling.temperature == 0 and not model.sampling.omit_temperature
+    """Whether asking again for an unreadable reply is pointless."""
+    sampling = model.sampling
+    return capabilities(model.spec).repeatable != "never" and not (sampling.temperature or sampling.omit_temperature)
+
+
+def is_greedy(model: Model) -> bool:
+    """Whether even another seed gives the same reply."""
+    return is_repeatable(model) and capabilities(model.spec).repeatable == "when greedy"
 
 
 def _uses_ray(model: Model) -> bool:
     engine = model.engine
     spans_machines = engine.engine_options.get("distributed_executor_backend") == "ray"
-    return model.runner != "api" and bool(engine.replicas or (engine.ray_address and not spans_machines))
+    wanted = engine.replicas or (engine.ray_address and not spans_machines)
+    return bool(wanted) and not capabilities(model.spec).remote
 
 
 def _check_endpoint(model: Model) -> None:

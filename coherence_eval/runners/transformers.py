@@ -43,7 +43,7 @@ class TransformersRunner:
 
     def _load(self, model: Model) -> None:
         trust = {"trust_remote_code": model.engine.trust_remote_code}
-        config = transformers.AutoConfig.from_pretrained(model.name, **trust)
+        config = transformers.AutoConfig.from_pretrained(model.location, **trust)
         self._sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or hasattr(
             config, "vision_config"
         )
@@ -51,12 +51,12 @@ class TransformersRunner:
         # Half precision is many times slower on most CPUs.
         options = {"dtype": "float32" if device == "cpu" else "auto"} | trust | model.engine.engine_options
         kind = transformers.AutoModelForImageTextToText if self._sees else transformers.AutoModelForCausalLM
-        network = kind.from_pretrained(model.name, **options)
+        network = kind.from_pretrained(model.location, **options)
         self._network = (network if "device_map" in options else network.to(device)).eval()
         if hasattr(base := self._network.base_model, "get_image_features"):
             base.get_image_features = _remembering_last(base.get_image_features)
         reader = transformers.AutoProcessor if self._sees else transformers.AutoTokenizer
-        self._processor = reader.from_pretrained(model.name, **trust)
+        self._processor = reader.from_pretrained(model.location, **trust)
         self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
 
     async def complete(self, request: Request) -> Reply:

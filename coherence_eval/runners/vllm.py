@@ -46,7 +46,7 @@ class VllmRunner:
     def _engine_options(self, most_pictures: int) -> Json:
         engine = self._model.engine
         options: Json = {
-            "model": self._model.name,
+            "model": self._model.location,
             "seed": self._model.sampling.seed,
             "tensor_parallel_size": engine.tensor_parallel_size,
             "pipeline_parallel_size": engine.pipeline_parallel_size,

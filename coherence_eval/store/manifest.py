@@ -14,6 +14,7 @@ from coherence_eval.config.model import Model, Prices
 from coherence_eval.config.options import flag
 from coherence_eval.files import Json, write_json
 from coherence_eval.problems import UsageError
+from coherence_eval.runners.registry import capabilities, full_name
 
 FORMAT_VERSION = 1
 SUFFIX = ".manifest.json"
@@ -66,6 +67,7 @@ class Manifest:
     """The result file of the phase before, relative to this file's folder."""
     prices: Prices = field(default_factory=Prices)
     metrics: tuple[Metric, ...] = ()
+    column_order: tuple[str, ...] = ()
     libraries: dict[str, str] = field(default_factory=dict)
     invalid_rows: int = 0
     clusters: dict[str, str] = field(default_factory=dict)
@@ -94,9 +96,9 @@ def read_manifest(result_file: Path) -> Manifest | None:
 
 
 def answer_settings(model: Model) -> Json:
-    settings = {"model": f"{model.runner}:{model.name}"} | vars(model.sampling) | vars(model.policy)
+    settings = {"model": f"{model.runner}:{full_name(model)}"} | vars(model.sampling) | vars(model.policy)
     settings["top_p"] = model.sampling.top_p or 1.0
-    if model.runner == "api":
+    if capabilities(model.spec).remote:
         settings["image_url_mode"] = model.transport.image_url_mode
     else:
         options = model.engine.engine_options

@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Metric, Row
-from coherence_eval.benchmarks.registry import BUILT_IN, open_benchmarks
-from coherence_eval.config.options import Options
+from coherence_eval.benchmarks.registry import BUILT_IN, benchmark_class, open_benchmarks
 from coherence_eval.data.sources import Origin
 from coherence_eval.files import Json
 from coherence_eval.store.manifest import Manifest
@@ -40,6 +39,11 @@ class Run:
         return " and ".join(sorted({file.phases[0].manifest.wording for file in self.files}))
 
     @property
+    def column_order(self) -> tuple[str, ...]:
+        name = self.manifest.benchmark_spec.lower()
+        return self.manifest.column_order or (benchmark_class(name) if name in BUILT_IN else Benchmark).column_order
+
+    @property
     def origin(self) -> Origin:
         return Origin(self.label, [file.manifest.data for file in self.files], self.manifest.images_root)
 
@@ -64,5 +68,4 @@ class Run:
         """None for a user's own benchmark: a result file must not be able to name code to run."""
         if self.manifest.benchmark_spec.lower() not in BUILT_IN:
             return None
-        variant = Options.from_keywords(**self.manifest.benchmark_options).variant
-        return open_benchmarks(self.manifest.benchmark, variant)[0]
+        return open_benchmarks(self.manifest.benchmark, self.manifest.benchmark_options)[0]

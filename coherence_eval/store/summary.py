@@ -9,6 +9,7 @@ import msgspec
 from coherence_eval.benchmarks.base import Benchmark, Metric, Row, split
 from coherence_eval.files import Json
 from coherence_eval.problems import one_line
+from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
 from coherence_eval.store.usage import Usage
@@ -26,9 +27,10 @@ _COMMON_SHARE = 0.05
 
 def summarize(run: Run, benchmark: Benchmark[Any] | None) -> Json:
     rows, phases = run.rows, [_phase(files) for files in zip(*(file.phases for file in run.files), strict=False)]
+    order = run.column_order
     groupings = dict.fromkeys(name for row in rows for name in row.groups)
     # A model on the user's own machine costs nothing unless it was given prices.
-    costs = [phase["cost"] for phase in phases if phase["cost"] is not None or phase["model"].startswith("api:")]
+    costs = [phase["cost"] for phase in phases if phase["cost"] is not None or capabilities(phase["model"]).billed]
     return {
         "label": run.label,
         "model": phases[0]["model"],
@@ -45,7 +47,7 @@ def summarize(run: Run, benchmark: Benchmark[Any] | None) -> Json:
         "cost": None if None in costs or not costs else sum(costs),
         "phases": phases,
         **{
-            f"by_{grouping}": {name: _figures(part, run.metrics) for name, part in split(rows, grouping).items()}
+            f"by_{grouping}": {name: _figures(part, run.metrics) for name, part in split(rows, grouping, order).items()}
             for grouping in groupings
         },
     }
@@ -60,9 +62,8 @@ def problems(run: Run) -> list[str]:
         lines.append(f"{count} failed ({cause}), such as: {example}. To fix: {_REMEDIES.get(cause, 'run again')}.")
     upstream_failures = sum(len(phase.failures) for file in run.files for phase in file.phases[:-1])
     if (missing := run.statuses.get("missing", 0) - upstream_failures) > 0:
-        remedy = (
-            "add their predictions, or pass --partial" if run.manifest.runner == "outside" else _REMEDIES["transport"]
-        )
+        imported = capabilities(run.manifest.runner).imported
+        remedy = "add their predictions, or pass --partial" if imported else _REMEDIES["transport"]
         lines.append(f"{missing} missing. To fix: {remedy}.")
     if invalid := sum(file.manifest.invalid_rows for file in run.files):
         lines.append(f"{invalid} invalid rows were left out. To fix: correct them (`coherence-eval check` lists them).")

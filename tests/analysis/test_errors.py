@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from coherence_eval.analysis.misses import Arrangement
+from coherence_eval.benchmarks.coherence.misses import Guess
 from coherence_eval.benchmarks.coherence.verdicts import read_verdict
 from tests.support.data import SHARED, item_of, read_json, read_lines
 from tests.support.processes import finished, spawn
@@ -36,7 +36,7 @@ def verdict(primary="Step-State Confusion", secondary=("Fine-Detail Miss", "Visu
     ],
 )
 def test_the_shape_of_a_miss(prediction, shape):
-    assert Arrangement(prediction, [2, 0, 4, 1, 3], 5).shape == shape
+    assert Guess(prediction, [2, 0, 4, 1, 3], 5).shape == shape
 
 
 def test_without_a_judge_errors_is_free_and_compares_with_chance(cli, server, two_models):

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from coherence_eval.analysis.item_finder import ItemFinder
-from coherence_eval.analysis.misses import Arrangement, is_arrangement_run
+from coherence_eval.analysis.miss_tables import is_arrangement_run
 from coherence_eval.analysis.report.thumbnails import Thumbnails
 from coherence_eval.analysis.tables import group_label, groupings_of, run_label, shared_metrics
 from coherence_eval.benchmarks.base import UNSEEN, Row, Slot, split
 from coherence_eval.benchmarks.coherence.items import item_key
+from coherence_eval.benchmarks.coherence.misses import Guess
 from coherence_eval.benchmarks.interleaving import parts_of, rebased
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Picture, Text
@@ -85,7 +86,7 @@ class Browser:
     def index(self) -> Json:
         """After `write_items`."""
         groupings, rows = groupings_of(self.runs), list(self._items.values())
-        names = {grouping: list(split(rows, grouping)) for grouping in groupings}
+        names = {grouping: list(split(rows, grouping, self.runs[0].column_order)) for grouping in groupings}
         return {
             "models": [run_label(run) for run in self.runs],
             "groupings": {group_label(grouping): list(map(group_label, names[grouping])) for grouping in groupings},
@@ -124,7 +125,11 @@ class Browser:
     def _answer(self, index: int, file: ResultFile, row: Row, record: Json) -> Json:
         run, answered = self.runs[index], file.phases[0].record(row.key) or {}
         verdict = self._verdicts.get((run.label, row.source, row.key, digest(answered.get("raw_output"))))
-        shape = Arrangement.of(run, record).shape if is_arrangement_run(run) and row.status not in UNSEEN else None
+        shape = (
+            Guess.of(record, run.manifest.benchmark_options).shape
+            if is_arrangement_run(run) and row.status not in UNSEEN
+            else None
+        )
         self.error_types[index] += [verdict["type"]] if verdict else []
         scores = {metric: mean for metric in self._metrics if (mean := metric.mean([row])) is not None}
         mark = ""

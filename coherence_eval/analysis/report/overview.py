@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from coherence_eval.analysis.misses import is_arrangement_run, structure
+from coherence_eval.analysis.miss_tables import is_arrangement_run, structure
 from coherence_eval.analysis.report.items import Browser
 from coherence_eval.analysis.statistics import Estimate
 from coherence_eval.analysis.tables import OVERALL, Scoreboard, groupings_of, scoreboard, show_interval

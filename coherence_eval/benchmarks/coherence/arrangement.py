@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from random import Random
@@ -26,8 +25,8 @@ from coherence_eval.benchmarks.base import (
 )
 from coherence_eval.benchmarks.coherence import parsing
 from coherence_eval.benchmarks.coherence.items import Article, Board, item_key, parse_item
+from coherence_eval.benchmarks.coherence.options import CoherenceOptions
 from coherence_eval.benchmarks.coherence.prompts import choose_wording
-from coherence_eval.config.options import Variant
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Picture, Reply, Request, Text
 from coherence_eval.metrics import exact_match, kendall_tau_mapped_0_1, slot_accuracy
@@ -40,17 +39,18 @@ LENIENT = Metric("lenient_exact", "Lenient exact", binary=True, headline=False)
 FIRST_ATTEMPT = Metric("first_attempt_exact", "First-attempt exact", binary=True, headline=False)
 DISTRACTED = Metric("distractor_rate", "Distractor chosen", optional=True)
 
-_MODES = {"both": ("text_only", "image_only"), "all": (None, "text_only", "image_only")}
 
-
-class Coherence(Benchmark[Article]):
+class Arrangement(Benchmark[Article]):
     name = "coherence"
     hub = Hub("BingliW/COHERENCE")
     data_files = ("jsonl/*.jsonl", "*.jsonl", "jsonl/*.json")
-    takes = frozenset({"prompt", "upstream_prompts", "ablation", "shuffles", "distractors", "protocol"})
+    at_top_level = True
+    column_order = ("cooking", "science", "storybird", "wikihow", *Benchmark.column_order)
+    options_type = CoherenceOptions
+    options: CoherenceOptions
     metrics: tuple[Metric, ...] = (EXACT, KENDALL, SLOT, LENIENT, FIRST_ATTEMPT)
 
-    def __init__(self, options: Variant) -> None:
+    def __init__(self, options: CoherenceOptions) -> None:
         super().__init__(options)
         self._wording = choose_wording(options.ablation or "full", options)
         self._pools: dict[str, list[tuple[str, Picture]]] = defaultdict(list)
@@ -64,15 +64,6 @@ class Coherence(Benchmark[Article]):
         self.variant = "-".join(name for name in names if name)
         if options.distractors:
             self.metrics = (*self.metrics, DISTRACTED)
-
-    @classmethod
-    def variants(cls, options: Variant) -> list[Any]:
-        from coherence_eval.benchmarks.coherence.pairwise import Pairwise
-        from coherence_eval.benchmarks.coherence.shuffled import Shuffled
-
-        kind = Pairwise if options.protocol else Shuffled if options.shuffles else cls
-        modes: Any = _MODES.get(options.ablation or "", (options.ablation,))
-        return [kind(replace(options, ablation=mode)) for mode in modes]
 
     def images_root(self, data_file: Path) -> Path:
         usual, beside = data_file.parent.parent / "images", data_file.parent / "images"

@@ -4,20 +4,18 @@ import math
 from dataclasses import replace
 
 from coherence_eval.benchmarks.base import Call, Item, Outcome, Replies
-from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL, SLOT, Coherence, official_scores
+from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL, SLOT, Arrangement, official_scores
 from coherence_eval.benchmarks.coherence.items import Article
+from coherence_eval.benchmarks.coherence.options import CoherenceOptions
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.config.options import Variant
 from coherence_eval.messages import Reply, Request
 from coherence_eval.problems import UsageError
 
 
-class Pairwise(Coherence):
+class Pairwise(Arrangement):
     metrics = (EXACT, KENDALL, SLOT)
 
-    def __init__(self, options: Variant) -> None:
-        if options.protocol != "pairwise":
-            raise UsageError(f"--protocol {options.protocol} does not apply to coherence: leave it out")
+    def __init__(self, options: CoherenceOptions) -> None:
         if options.ablation or options.shuffles:
             raise UsageError("--protocol pairwise shows one picture at a time: leave out --ablation and --shuffles")
         super().__init__(replace(options, prompt=None, upstream_prompts=None))

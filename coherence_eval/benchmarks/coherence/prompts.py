@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from coherence_eval.benchmarks.coherence.items import Article, Board
+from coherence_eval.benchmarks.coherence.options import CoherenceOptions
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.config.options import Variant
 from coherence_eval.files import Json, digest, read_text
 from coherence_eval.messages import Part, Picture, Text
 from coherence_eval.problems import UsageError
@@ -73,7 +73,7 @@ class UpstreamWording:
         return [before, *labelled(board.candidates), *after] if after else [before]
 
 
-def choose_wording(mode: str, options: Variant) -> TemplateWording | UpstreamWording:
+def choose_wording(mode: str, options: CoherenceOptions) -> TemplateWording | UpstreamWording:
     if options.upstream_prompts is None:
         return TemplateWording(mode, options.prompt)
     if options.prompt:

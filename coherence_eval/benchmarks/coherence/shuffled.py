@@ -12,7 +12,7 @@ from coherence_eval.benchmarks.coherence.arrangement import (
     KENDALL,
     LENIENT,
     SLOT,
-    Coherence,
+    Arrangement,
     read_arrangement,
 )
 from coherence_eval.benchmarks.coherence.items import Article
@@ -23,7 +23,7 @@ CONSISTENCY = Metric("consistency", "Consistency", optional=True)
 POSITION_BIAS = Metric("position_bias", "Position bias", optional=True)
 
 
-class Shuffled(Coherence):
+class Shuffled(Arrangement):
     metrics = (
         replace(EXACT, binary=False),
         KENDALL,

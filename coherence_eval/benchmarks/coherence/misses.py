@@ -1,18 +1,13 @@
 """The shape of each wrong arrangement, and accuracy against chance. No judge is needed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import perm
 from statistics import fmean
 
-from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.tables import notes, run_label
-from coherence_eval.benchmarks.base import UNSEEN, Row
 from coherence_eval.files import Json
 from coherence_eval.metrics import slot_accuracy
-from coherence_eval.store.result_file import ResultFile
-from coherence_eval.store.run import Run
 
 SHAPES = (
     "no answer",
@@ -28,14 +23,14 @@ SHAPES = (
 
 
 @dataclass(frozen=True)
-class Arrangement:
+class Guess:
     prediction: list[int] | None
     answer: list[int]
     candidates: int
 
     @classmethod
-    def of(cls, run: Run, record: Json) -> "Arrangement":
-        distractors = run.manifest.benchmark_options.get("distractors", 0)
+    def of(cls, record: Json, options: Json) -> "Guess":
+        distractors = options.get("distractors", 0)
         return cls(record.get("prediction"), record["answer"], len(record["answer"]) + distractors)
 
     @property
@@ -64,32 +59,16 @@ class Arrangement:
         return "shift" if given == right[turn:] + right[:turn] else "other"
 
 
-def is_arrangement_run(run: Run) -> bool:
-    """With one arrangement an item."""
-    return run.manifest.benchmark == "coherence" and "shuffles" not in run.manifest.benchmark_options
-
-
-def seen_records(run: Run) -> Iterator[tuple[ResultFile, Row, Json]]:
-    for file in run.files:
-        for row in file.rows:
-            if row.status not in UNSEEN and (record := file.record(row.key)):
-                yield file, row, record
-
-
-def structure(run: Run) -> Json:
-    arrangements = [Arrangement.of(run, record) for *_, record in seen_records(run)]
-    shapes = Counter(arrangement.shape for arrangement in arrangements)
-    by_count: dict[int, list[Arrangement]] = defaultdict(list)
+def breakdown(guesses: Sequence[Guess]) -> Json:
+    shapes = Counter(guess.shape for guess in guesses)
+    by_count: dict[int, list[Guess]] = defaultdict(list)
     by_position: dict[int, list[tuple[bool, float]]] = defaultdict(list)
-    for one in arrangements:
+    for one in guesses:
         by_count[len(one.answer)].append(one)
         for slot, right in enumerate(one.answer):
             by_position[slot + 1].append(((one.prediction or [])[slot : slot + 1] == [right], 1 / one.candidates))
     return {
-        "model": run.label,
-        "task": run.task,
-        "complete": run.complete,
-        "items_seen": len(arrangements),
+        "items_seen": len(guesses),
         "misses": {shape: shapes[shape] for shape in SHAPES},
         "by_pictures": [
             {
@@ -112,31 +91,3 @@ def structure(run: Run) -> Json:
             for slot, hits in sorted(by_position.items())
         ],
     }
-
-
-def structure_tables(runs: Sequence[Run]) -> list[Table]:
-    """For the runs of one task."""
-    found, labels, task = [structure(run) for run in runs], list(map(run_label, runs)), runs[0].task
-    shapes = [[shape, *(str(one["misses"][shape]) for one in found)] for shape in SHAPES]
-    shapes.append(["all misses", *(f"{sum(one['misses'].values())} of {one['items_seen']}" for one in found)])
-
-    def against_chance(name: str, key: str, scores: list[str]) -> list[list[str]]:
-        return [
-            [label if index == 0 else "", str(row[key]), str(row["n"]), *(f"{row[score]:.1%}" for score in scores)]
-            for label, one in zip(labels, found, strict=True)
-            for index, row in enumerate(one[name])
-        ]
-
-    return [
-        Table(f"{task}: the shape of each miss", ["Shape", *labels], shapes, notes(runs)),
-        Table(
-            f"{task}: by number of pictures",
-            ["Model", "Pictures", "n", "Exact", "Chance", "Slot", "Chance"],
-            against_chance("by_pictures", "pictures", ["exact", "exact_chance", "slot", "slot_chance"]),
-        ),
-        Table(
-            f"{task}: by position in the article",
-            ["Model", "Position", "n", "Slot", "Chance"],
-            against_chance("by_position", "position", ["slot", "slot_chance"]),
-        ),
-    ]

@@ -1,0 +1,19 @@
+"""From COHERENCE's options to the variants that they ask for."""
+
+from dataclasses import replace
+from typing import Any
+
+from coherence_eval.benchmarks.coherence.arrangement import Arrangement
+from coherence_eval.benchmarks.coherence.options import CoherenceOptions
+from coherence_eval.benchmarks.coherence.pairwise import Pairwise
+from coherence_eval.benchmarks.coherence.shuffled import Shuffled
+
+_ABLATIONS = {"both": ("text_only", "image_only"), "all": (None, "text_only", "image_only")}
+
+
+class Coherence(Arrangement):
+    @classmethod
+    def variants(cls, options: CoherenceOptions) -> list[Any]:
+        kind = Pairwise if options.protocol else Shuffled if options.shuffles else cls
+        ablations: Any = _ABLATIONS.get(options.ablation or "", (options.ablation,))
+        return [kind(replace(options, ablation=ablation)) for ablation in ablations]

@@ -1,0 +1,26 @@
+"""What a kind of runner can do. The rest of the harness asks these questions, and never for a runner's name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    runner: str | None = None
+    """Its class, as module:name."""
+    libraries: tuple[str, ...] = ()
+    """What must be installed. The extra that installs them has the runner's name."""
+    names: tuple[str, ...] = ()
+    """The only models that it has, if they are few."""
+    remote: bool = False
+    """It is reached at an address, with a key, and each request takes a connection."""
+    billed: bool = False
+    """Its replies cost money, so a run's cost is unknown without prices."""
+    loads_weights: bool = False
+    """It loads a model from a folder or the Hub, under the engine's options."""
+    tensor_parallel: bool = False
+    draws: bool = False
+    repeatable: Literal["never", "when greedy", "by seed"] = "never"
+    """When one request always gets one reply. "by seed" is for a runner that ignores the temperature."""
+    imported: bool = False
+    """Its replies were made elsewhere and are read from a file."""
