@@ -9,8 +9,10 @@ from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.layout import standard_layout
 from coherence_eval.engine.plan import Reasking
 from coherence_eval.engine.run import run_model
-from coherence_eval.store.discovery import load_runs, scored
+from coherence_eval.store.discovery import scored
 from coherence_eval.store.run import Run
+from coherence_eval.upstream.published_harness import PublishedHarness
+from coherence_eval.upstream.results import load_runs
 
 
 def evaluate(
@@ -24,7 +26,7 @@ def evaluate(
 ) -> Evaluation:
     """What `coherence-eval run` does. The keywords are its flags, with underscores, and `api_key`."""
     layout = standard_layout(Path(output_dir), tag)
-    return run_model(Path(data), model, Options.from_keywords(**options), layout, Reasking(reasks))
+    return run_model(Path(data), model, Options.from_keywords(**options), layout, Reasking(reasks), PublishedHarness())
 
 
 def load_results(*paths: str | Path) -> list[Run]:

@@ -7,20 +7,19 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from coherence_eval.analysis.item_finder import ItemFinder
-from coherence_eval.benchmarks.base import UNSEEN, Outcome, Replies, Source, last_text
+from coherence_eval.benchmarks.base import Outcome, Replies, last_text
 from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
 from coherence_eval.benchmarks.coherence.verdicts import ErrorRubric, read_verdict
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import judge_model
-from coherence_eval.data.sources import DEFAULT_DATA
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.layout import model_tag
 from coherence_eval.engine.phase import run_phase
 from coherence_eval.engine.plan import Reasking, check_resumable
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
-from coherence_eval.files import Json, absolute, safe_name
+from coherence_eval.files import Json, safe_name
 from coherence_eval.messages import Picture
 from coherence_eval.problems import RunStopped, UsageError
 from coherence_eval.runners.registry import check_model
@@ -28,8 +27,9 @@ from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import Manifest, answer_settings, library_versions, prompt_setting
 from coherence_eval.store.result_file import ResultFile, read_result_file
 from coherence_eval.store.run import Run
-
-_UPSTREAM_IMAGES = "../../datasets/images/"
+from coherence_eval.upstream.error_files import Judged, misses_of
+from coherence_eval.upstream.published_harness import PublishedHarness
+from coherence_eval.upstream.results import stored_picture
 
 
 @dataclass(frozen=True)
@@ -38,25 +38,6 @@ class Scope:
     most_cases: int | None = None
     most_pictures: int | None = None
     template: Path | None = None
-
-
-@dataclass(frozen=True)
-class Judged:
-    """One result file, and the verdicts on its misses."""
-
-    run: Run
-    answers: ResultFile
-    verdicts: ResultFile
-
-
-def default_folder(results: Path) -> Path:
-    results = absolute(results)
-    folder = results.parent if results.is_file() else results
-    return folder.with_name(f"{folder.name}_error_analysis")
-
-
-def misses_of(file: ResultFile) -> list[str]:
-    return [row.key for row in file.rows if row.status not in UNSEEN and not row.scores.get("exact")]
 
 
 def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Scope) -> tuple[list[Judged], str | None]:
@@ -79,7 +60,7 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
                 keys = misses_of(file)[:room]
                 room = None if room is None else room - len(keys)
                 path = folder / safe_name(run.label) / f"{file.path.stem}_verdicts.jsonl"
-                stage = cases.stage(file, keys, judge, locks.enter_context(Journal(path)))
+                stage = cases.stage(file, keys, judge, locks.enter_context(Journal(path, PublishedHarness())))
                 check_resumable(stage)
                 budget.charge(stage.journal.earlier_usage, judge.prices)
                 stages.append((run, file, stage))
@@ -87,7 +68,7 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
             run_phase([stage for *_, stage in stages], judge, Reasking(options.judging.judge_reasks), budget)
         except RunStopped as reason:
             stopped = str(reason)
-    return [Judged(run, file, read_result_file(stage.path)) for run, file, stage in stages], stopped
+    return [Judged(run, file, read_result_file(stage.path, PublishedHarness())) for run, file, stage in stages], stopped
 
 
 class _Cases:
@@ -123,13 +104,8 @@ class _Cases:
         asked = record.get("raw_input") or {}
         prompt, item = asked.get("prompt") or "", self._finder.find(file.manifest.source, key)
         if item is None or item.gold != record["answer"]:
-            return prompt, [self._stored_picture(file, path) for path in asked.get("images") or ()]
+            return prompt, [stored_picture(file.path, path, self._images_root) for path in asked.get("images") or ()]
         return prompt if PLACEHOLDER in prompt else item.content.text, list(item.content.board.candidates)
-
-    def _stored_picture(self, file: ResultFile, path: str) -> Picture:
-        beside_results = Path(os.path.normpath(file.path.parent / _UPSTREAM_IMAGES))
-        root = self._images_root or (beside_results if beside_results.is_dir() else DEFAULT_DATA / "images")
-        return Source(file.path, absolute(root)).picture(path.removeprefix(_UPSTREAM_IMAGES))
 
 
 def _conclude(replies: Replies) -> Outcome:

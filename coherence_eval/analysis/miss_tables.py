@@ -6,6 +6,7 @@ from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.tables import notes, run_label
 from coherence_eval.benchmarks.base import UNSEEN
 from coherence_eval.benchmarks.coherence.misses import SHAPES, Guess, breakdown
+from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
 from coherence_eval.files import Json
 from coherence_eval.store.run import Run
 
@@ -47,3 +48,13 @@ def structure_tables(runs: Sequence[Run]) -> list[Table]:
             against_chance("by_position", "position", ["slot", "slot_chance"]),
         ),
     ]
+
+
+def error_table(summary: Json) -> Table:
+    rows = [[label, *(str(counts[label]) for counts in summary["by_model"].values())] for label in ERROR_TYPES]
+    coverage = (
+        f"{summary['total_reviewed']} of {summary['wrong_case_total_count']} misses have a verdict; "
+        f"{summary['parse_failures_skipped']} verdicts were unreadable."
+    )
+    title = f"Primary error types, {summary['labelled_by']}"
+    return Table(title, ["Type", *summary["by_model"]], rows, [coverage, *summary["problems"]])

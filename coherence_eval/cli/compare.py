@@ -23,7 +23,8 @@ def compare(*results: Path, by: tuple[str, ...] = (), format: Format = "text", o
     """
     from coherence_eval.analysis.comparison import compare_runs, comparison_tables
     from coherence_eval.cli.printing import emit
-    from coherence_eval.store.discovery import load_runs, scored
+    from coherence_eval.store.discovery import scored
+    from coherence_eval.upstream.results import load_runs
 
     found = compare_runs(scored(load_runs(*results or [Path("results")])), by)
     emit(format, output, comparison_tables(found), [comparison.record() for comparison in found])

@@ -30,13 +30,16 @@ def demo(*, output_dir: Path = Path("results-demo")) -> int:
     from coherence_eval.engine.layout import standard_layout
     from coherence_eval.engine.plan import Reasking
     from coherence_eval.engine.run import run_model
+    from coherence_eval.upstream.published_harness import PublishedHarness
 
     engine = Engine(device="cpu", processor_options={"do_image_splitting": False})
     options = Options(sampling=Sampling(max_tokens=24), engine=engine)
     tasks = [*open_benchmarks("coherence", {}), *open_benchmarks("coherence", {"protocol": "pairwise"})]
     runs = []
     for model in (MODEL, "baseline:random"):
-        evaluation = run_model(SAMPLE, model, options, standard_layout(output_dir), Reasking(), tasks)
+        evaluation = run_model(
+            SAMPLE, model, options, standard_layout(output_dir), Reasking(), PublishedHarness(), tasks
+        )
         if not evaluation.complete:
             return finish(evaluation)
         runs += evaluation.runs

@@ -45,12 +45,12 @@ def errors(
     format
         How to print the tables.
     """
-    from coherence_eval.analysis.error_analysis import Scope, default_folder, judge_misses
-    from coherence_eval.analysis.error_files import ErrorFiles, error_table, write_error_files
-    from coherence_eval.analysis.miss_tables import is_arrangement_run, structure, structure_tables
+    from coherence_eval.analysis.error_analysis import Scope, judge_misses
+    from coherence_eval.analysis.miss_tables import error_table, is_arrangement_run, structure, structure_tables
     from coherence_eval.analysis.tables import by_task
     from coherence_eval.cli.printing import emit
-    from coherence_eval.store.discovery import load_runs
+    from coherence_eval.upstream.error_files import ErrorFiles, default_folder, write_error_files
+    from coherence_eval.upstream.results import load_runs
 
     runs = list(filter(is_arrangement_run, load_runs(results)))
     if not runs:

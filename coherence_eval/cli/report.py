@@ -27,9 +27,10 @@ def report(
     errors
         The folder that `errors --judge` wrote, if it is not in its usual place.
     """
-    from coherence_eval.analysis.error_files import find_case_files
     from coherence_eval.analysis.report.site import write_report
-    from coherence_eval.store.discovery import load_runs, scored
+    from coherence_eval.store.discovery import scored
+    from coherence_eval.upstream.error_files import find_case_files
+    from coherence_eval.upstream.results import load_runs
 
     runs = scored(load_runs(*results or [Path("results")]))
     print(write_report(runs, output, find_case_files(runs, errors), data, images_root))

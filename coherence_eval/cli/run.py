@@ -40,6 +40,9 @@ def run(
     from coherence_eval.engine.layout import standard_layout
     from coherence_eval.engine.plan import Reasking
     from coherence_eval.engine.run import run_model
+    from coherence_eval.upstream.published_harness import PublishedHarness
 
     options = replace(options, variant=changed(variant))
-    return finish(run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks)))
+    return finish(
+        run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks), PublishedHarness())
+    )

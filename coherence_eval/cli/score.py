@@ -53,7 +53,9 @@ def score(
     """
     from coherence_eval.cli.printing import finish
     from coherence_eval.engine.layout import standard_layout
-    from coherence_eval.engine.score import is_stored, score_outside, score_stored
+    from coherence_eval.engine.score import score_outside, score_stored
+    from coherence_eval.upstream.published_harness import PublishedHarness
+    from coherence_eval.upstream.results import is_stored
 
     options = Options(
         selection=selection,
@@ -66,5 +68,6 @@ def score(
         engine=engine,
     )
     if is_stored(predictions, data):
-        return finish(score_stored(predictions, data, options))
-    return finish(score_outside(predictions, data, options, standard_layout(output_dir, tag), partial=partial))
+        return finish(score_stored(predictions, data, options, PublishedHarness(reparse=True)))
+    layout = standard_layout(output_dir, tag)
+    return finish(score_outside(predictions, data, options, layout, PublishedHarness(), partial=partial))

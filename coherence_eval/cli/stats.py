@@ -37,7 +37,8 @@ def stats(*results: Path, by: str | None = None, format: Format = "text", output
     """
     from coherence_eval.analysis import tables
     from coherence_eval.cli.printing import emit
-    from coherence_eval.store.discovery import load_runs, scored
+    from coherence_eval.store.discovery import scored
+    from coherence_eval.upstream.results import load_runs
 
     runs = scored(load_runs(*results or [Path("results")]))
     boards = tables.scoreboards(runs, by)

@@ -20,9 +20,10 @@ from coherence_eval.engine.plan import Reasking, check_resumable
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.stages import illustration_stage, judge_stage
-from coherence_eval.files import Json, write_json
+from coherence_eval.files import write_json
 from coherence_eval.problems import RunStopped, UsageError
 from coherence_eval.runners.registry import check_model
+from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.discovery import group_runs
 from coherence_eval.store.manifest import SUFFIX, Manifest, manifest_path, read_manifest, refuse_other_settings
 from coherence_eval.store.result_file import ResultFile, read_result_file, summary_path
@@ -39,9 +40,12 @@ class _Chain:
 class Pipeline:
     """Holds the lock of every result file from before the first request to after the last summary."""
 
-    def __init__(self, options: Options, benchmark: Benchmark[Any], budget: Budget | None = None) -> None:
+    def __init__(
+        self, options: Options, benchmark: Benchmark[Any], dialect: Dialect, budget: Budget | None = None
+    ) -> None:
         self._options, self._budget = options, budget or Budget(options.caps)
         self._judge, self._illustrator = judge_model(options), illustrator_model(options)
+        self._dialect = dialect
         self._chains: list[_Chain] = []
         self._locks = ExitStack()
         if self._judge and not benchmark.judge_metrics:
@@ -74,7 +78,7 @@ class Pipeline:
         self._locks.enter_context(stage.journal)
         check_resumable(stage, chain.split.entries)
         for path, manifest in _neighbours(stage) if chain.owns_folder else ():
-            if any(row.status not in UNSEEN for row in read_result_file(path).rows):
+            if any(row.status not in UNSEEN for row in read_result_file(path, self._dialect).rows):
                 refuse_other_settings(path, manifest, replace(stage.manifest, source=manifest.source))
                 _refuse_other_dataset(path, manifest, stage.manifest)
         stored = read_manifest(stage.path)
@@ -122,7 +126,7 @@ class Pipeline:
             for stages in zip(*(chain.stages for chain in chains), strict=True):
                 started = [stage for stage in stages if stage.path.exists() and manifest_path(stage.path).exists()]
                 if started:
-                    last = [read_result_file(stage.path) for stage in started]
+                    last = [read_result_file(stage.path, self._dialect) for stage in started]
                     self._write_summaries(benchmark, chains[0], started, last)
             for run in group_runs(last):
                 evaluation.runs.append(run)
@@ -139,33 +143,22 @@ class Pipeline:
         try:
             for stage, file in zip(stages, files, strict=True):
                 summary = summarize(group_runs([file])[0], benchmark)
-                write_json(summary_path(file.path), self._upstream_fields(stage, summary) | summary)
+                theirs = self._dialect.summary_fields(
+                    stage.path, stage.manifest.runner, summary, stage.resumed, self._options.engine
+                )
+                write_json(summary_path(file.path), theirs | summary)
             if chain.owns_folder:
                 folder, ours = stages[0].path.parent, {stage.path for stage in stages}
                 with FileLock(folder / ".summary.lock"):
-                    others = [read_result_file(path) for path, _ in _neighbours(stages[0]) if path not in ours]
+                    others = [
+                        read_result_file(path, self._dialect) for path, _ in _neighbours(stages[0]) if path not in ours
+                    ]
                     summary = summarize(group_runs([*files, *others])[0], benchmark)
                     # The benchmark's own folder shows its latest judge's scores.
                     for place in {folder, files[0].phases[0].path.parent}:
                         write_json(place / "summary.json", summary)
         except OSError as error:
             print(f"cannot write the summaries: {error.strerror}", file=sys.stderr)
-
-    def _upstream_fields(self, stage: Stage, summary: Json) -> Json:
-        runner = stage.manifest.runner
-        fields: Json = {
-            "mode": f"{runner}_ablation" if "ablation_mode" in summary else runner,
-            "output_file": str(stage.path),
-            "resumed": stage.resumed,
-        }
-        if runner == "vllm":
-            fields |= {
-                "model_path": summary["model"].partition(":")[2],
-                "tensor_parallel_size": self._options.engine.tensor_parallel_size,
-                "original_total": summary["total"],
-                "dropped_samples": 0,
-            }
-        return fields
 
 
 def _neighbours(stage: Stage) -> list[tuple[Path, Manifest]]:

@@ -14,7 +14,6 @@ from coherence_eval.store.manifest import SUFFIX, read_manifest, refuse_other_se
 from coherence_eval.store.records import (
     attempt_of,
     replies_of,
-    upstream_error,
 )
 
 
@@ -23,7 +22,7 @@ class Reasking:
     times: int = 0
     """How often an unreadable reply is asked for again."""
     on_resume: bool = False
-    """Each resume starts a new round for them, as the published harness does."""
+    """Each resume starts a new round for them."""
 
     def __post_init__(self) -> None:
         if self.times < 0:
@@ -58,15 +57,8 @@ def check_resumable(stage: Stage, known_keys: Iterable[str] = ()) -> None:
             f"{stage.path} holds something other than answers to this data: use another --tag or output file"
         )
     for key in foreign:
-        record, task = journal.record(key), stage.task(key)
-        asked = record.get("raw_input")
-        if upstream_error(record) or task is None:
-            continue
-        if not isinstance(asked, dict) or [asked.get("prompt")] != [call.request.text for call in task.calls]:
-            raise UsageError(
-                f"{stage.path} was written by the published harness, in other words than these (item {key}): "
-                "pass --upstream-prompts with your clone of it to resume, or use another --tag"
-            )
+        if task := stage.task(key):
+            journal.dialect.check_resumable(stage.path, key, journal.record(key), task.calls)
 
 
 def find_pending(stages: list[Stage], reasking: Reasking) -> list[Pending]:
@@ -114,14 +106,7 @@ def is_due(call: Call, replies: list[Reply], allowed: int) -> bool:
 
 
 def _adopt(stage: Stage, key: str, task: Task, item_hash: str) -> None:
-    """Give a record of the published harness our fields, keeping all of its own."""
-    theirs, error = stage.journal.record(key), None
-    reply = Reply(theirs.get("raw_output") or "", theirs.get("reasoning_content"))
-    attempts = [attempt_of(task.calls[0].name, reply)]
-    if message := upstream_error(theirs):
-        attempts, error = [], Failure("transport", message)
-    ours = stage.record(key, task, item_hash, attempts, error, 0)
-    kept = {
-        name: theirs[name] for name in ("raw_input", "model_input", "input_messages", "api_error") if name in theirs
-    }
-    stage.journal.add_record(theirs | ours | kept)
+    theirs, dialect = stage.journal.record(key), stage.journal.dialect
+    reply = dialect.reply(theirs)
+    attempts, error = ([], reply) if isinstance(reply, Failure) else ([attempt_of(task.calls[0].name, reply)], None)
+    stage.journal.add_record(dialect.merged(theirs, stage.record(key, task, item_hash, attempts, error, 0)))

@@ -20,6 +20,7 @@ from coherence_eval.engine.split import Split, splits
 from coherence_eval.engine.stages import answer_stage
 from coherence_eval.problems import UsageError
 from coherence_eval.runners.registry import is_greedy
+from coherence_eval.store.dialect import Dialect
 
 _FAULTS_SHOWN = 20
 
@@ -30,6 +31,7 @@ def run_model(
     options: Options,
     layout: Layout,
     reasking: Reasking,
+    dialect: Dialect,
     benchmarks: Sequence[Benchmark[Any]] = (),
 ) -> Evaluation:
     """`benchmarks` replaces the variants that the options ask for."""
@@ -37,7 +39,7 @@ def run_model(
     benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
     if (repeating := benchmarks[0].repeating_flag) and is_greedy(model):
         raise UsageError(f"{repeating} would repeat one greedy reply: set --temperature, such as 0.7")
-    with Pipeline(options, benchmarks[0]) as pipeline:
+    with Pipeline(options, benchmarks[0], dialect) as pipeline:
         dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), selection.images_root)
         pipeline.check(model)
         print_faults(dataset.faults)
@@ -48,7 +50,7 @@ def run_model(
                 if split.selected:
                     _require_images(split)
                 if split.selected or place.path.exists() or not split.entries:
-                    pipeline.add(split, answer_stage(split, model, place), owns_folder=place.owns_folder)
+                    pipeline.add(split, answer_stage(split, model, place, dialect), owns_folder=place.owns_folder)
         return pipeline.run(pipeline.ask(model, reasking))
 
 

@@ -26,23 +26,16 @@ from coherence_eval.files import absolute, digest
 from coherence_eval.messages import Failure, Picture, Reply
 from coherence_eval.problems import DataError, UsageError
 from coherence_eval.runners.registry import imported_model
-from coherence_eval.store.discovery import load_runs, scored
+from coherence_eval.store.dialect import Dialect
+from coherence_eval.store.discovery import find_runs, scored
 from coherence_eval.store.journal import Journal
-from coherence_eval.store.manifest import manifest_path
-from coherence_eval.store.records import attempt_of, build_record, scan
+from coherence_eval.store.records import attempt_of, build_record
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import summarize
 
 
-def is_stored(path: Path, data: Path | None) -> bool:
-    """The published harness's records hold their answers, so without `data` they are scored as they are."""
-    if not path.is_file() or manifest_path(path).exists():
-        return True
-    return data is None and any(line.brief and line.brief.partial_score is not None for line in scan(path))
-
-
-def score_stored(results: Path, data: Path | None, options: Options) -> Evaluation:
-    runs = load_runs(results, reparse=True)
+def score_stored(results: Path, data: Path | None, options: Options, dialect: Dialect) -> Evaluation:
+    runs = find_runs([results], dialect)
     if not (options.judging.judge or options.illustrating.illustrator):
         runs = scored(runs)
         return Evaluation(runs, [summarize(run, run.benchmark()) for run in runs])
@@ -55,7 +48,7 @@ def score_stored(results: Path, data: Path | None, options: Options) -> Evaluati
         raise UsageError(f"{results} holds no answers that a judge scores: to explain misses, see `errors --judge`")
     total, budget = Evaluation([], []), Budget(options.caps)
     for run in answers:
-        done = _judge_stored(run, data, options, budget)
+        done = _judge_stored(run, data, options, dialect, budget)
         total = Evaluation(total.runs + done.runs, total.summaries + done.summaries, done.stopped)
         if done.stopped:
             break
@@ -63,12 +56,12 @@ def score_stored(results: Path, data: Path | None, options: Options) -> Evaluati
 
 
 def score_outside(
-    predictions: Path, data: Path | None, options: Options, layout: Layout, *, partial: bool
+    predictions: Path, data: Path | None, options: Options, layout: Layout, dialect: Dialect, *, partial: bool
 ) -> Evaluation:
     """Without `data`, the predictions must hold their questions, as the input of MMIE's scorer does."""
     predictions, selection = absolute(predictions), options.selection
     benchmark = open_benchmarks(selection.benchmark, options.variant)[0]
-    with Pipeline(options, benchmark) as pipeline:
+    with Pipeline(options, benchmark, dialect) as pipeline:
         try:
             dataset = Dataset(benchmark, data_files(benchmark, data or predictions), selection.images_root)
         except DataError as error:
@@ -82,7 +75,7 @@ def score_outside(
         for split in splits(benchmark, selection.benchmark, dataset, selected):
             place = layout(benchmark, split.source, model)
             if split.selected or place.path.exists():
-                stage = answer_stage(split, model, place)
+                stage = answer_stage(split, model, place, dialect)
                 stage.manifest = replace(
                     stage.manifest, wording="unknown", invalid_rows=stage.manifest.invalid_rows + uncounted
                 )
@@ -96,12 +89,12 @@ def _may_be_judged(run: Run) -> bool:
     return benchmark is None or bool(benchmark.judge_metrics)
 
 
-def _judge_stored(run: Run, data: Path | None, options: Options, budget: Budget) -> Evaluation:
+def _judge_stored(run: Run, data: Path | None, options: Options, dialect: Dialect, budget: Budget) -> Evaluation:
     spec = run.manifest.benchmark_spec if run.benchmark() else options.selection.benchmark
     benchmark = open_benchmarks(spec, run.manifest.benchmark_options | options.variant)[0]
     if (benchmark.name, benchmark.variant) != (run.manifest.benchmark, run.manifest.variant):
         raise UsageError(f"{run.label} ran {run.task}: name that with --benchmark, and leave out other variants")
-    with Pipeline(options, benchmark, budget) as pipeline:
+    with Pipeline(options, benchmark, dialect, budget) as pipeline:
         dataset = stored_dataset(benchmark, run.origin, data, options.selection.images_root)
         by_source = {split.source.name: split for split in splits(benchmark, spec, dataset, dataset.entries)}
         stored = {(row.source, row.key) for row in run.rows}
@@ -113,7 +106,9 @@ def _judge_stored(run: Run, data: Path | None, options: Options, budget: Budget)
             if split is None or not split.entries.keys() >= file.manifest.selected.keys():
                 raise UsageError(f"the data lacks items of {file.path}: name the data that it was run on with --data")
             selected = {entry.key: entry.groups for entry in sample if entry.source is split.source}
-            pipeline.add(split, Stage(Journal(file.path), replace(file.manifest, selected=selected), lambda key: None))
+            pipeline.add(
+                split, Stage(Journal(file.path, dialect), replace(file.manifest, selected=selected), lambda key: None)
+            )
         return pipeline.run(lambda stages: None)
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from coherence_eval.engine.task import Task
 from coherence_eval.files import Json
 from coherence_eval.messages import Failure
+from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import Manifest, manifest_path
 from coherence_eval.store.records import (
     build_record,
-    exchange_fields,
     replies_of,
     status_of,
 )
@@ -45,6 +45,6 @@ class Stage:
         replies = replies_of(attempts)
         status = "failed" if failure and failure.transient else status_of(task.calls, replies)
         outcome = task.conclude({} if status == "failed" else replies)
-        api = self.manifest.settings["model"].startswith("api:")
-        exchange = exchange_fields(task.calls, attempts, failure, api, reasks)
+        api = capabilities(self.manifest.settings["model"]).remote
+        exchange = self.journal.dialect.exchange_fields(task.calls, attempts, failure, api, reasks)
         return build_record(key, item_hash, status, outcome, exchange, attempts, failure)

@@ -16,11 +16,12 @@ from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
 from coherence_eval.files import digest, safe_name
 from coherence_eval.messages import Request
+from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import Manifest, Phase, answer_settings, library_versions, prompt_setting
 
 
-def answer_stage(split: Split, model: Model, place: Place) -> Stage:
+def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> Stage:
     benchmark = split.benchmark
 
     def task(key: str) -> Task:
@@ -49,7 +50,7 @@ def answer_stage(split: Split, model: Model, place: Place) -> Stage:
         clusters={entry.key: entry.cluster for entry in split.selected if entry.cluster is not None},
         selected={entry.key: entry.groups for entry in split.selected},
     )
-    return Stage(Journal(place.path), manifest, task)
+    return Stage(Journal(place.path, dialect), manifest, task)
 
 
 def illustration_stage(split: Split, answers: Stage, model: Model) -> Stage:
@@ -119,7 +120,7 @@ def _following(
     name = f"{before.path.stem.rpartition('_')[0]}_{'judged' if phase == 'judge' else 'drawn'}.jsonl"
     follows = os.path.relpath(before.path, folder)
     manifest = replace(manifest, phase=phase, follows=follows)
-    return Stage(Journal(folder / name), manifest, task)
+    return Stage(Journal(folder / name, before.journal.dialect), manifest, task)
 
 
 def _shown_options(benchmark: Benchmark[Any]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def print_table(grouping: str) -> int:
     from coherence_eval.benchmarks.base import split
     from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL
     from coherence_eval.files import write_atomically
-    from coherence_eval.store.discovery import load_runs
+    from coherence_eval.upstream.results import load_runs
 
     runs = [run for run in load_runs(arguments.results_dir) if run.task == "coherence"]
     runs, coverage = _within_subset(runs, arguments.benchmark_subset_dir)

@@ -34,11 +34,12 @@ def main() -> int:
     translation.add_engine_additions(parser)
     arguments = parser.parse_args()
 
-    from coherence_eval.analysis.error_analysis import Scope, default_folder, judge_misses
-    from coherence_eval.analysis.error_files import ErrorFiles, error_table, write_error_files
+    from coherence_eval.analysis.error_analysis import Scope, judge_misses
     from coherence_eval.analysis.formats import as_text
+    from coherence_eval.analysis.miss_tables import error_table
     from coherence_eval.config.options import Options
-    from coherence_eval.store.discovery import load_runs
+    from coherence_eval.upstream.error_files import ErrorFiles, default_folder, write_error_files
+    from coherence_eval.upstream.results import load_runs
 
     options = Options.from_keywords(
         **{

@@ -70,7 +70,8 @@ def evaluate(arguments: Namespace, spec: str, *, reask: bool = True, **keywords:
     from coherence_eval.config.options import Options
     from coherence_eval.engine.plan import Reasking
     from coherence_eval.engine.run import run_model
-    from coherence_eval.main_experiment.layout import upstream_layout, write_ablation_summary
+    from coherence_eval.upstream.layout import upstream_layout, write_ablation_summary
+    from coherence_eval.upstream.published_harness import PublishedHarness
 
     if arguments.output_file and arguments.benchmark_file.is_dir():
         raise UsageError("--output_file holds one data file's results: name that file, or use --output_dir")
@@ -79,7 +80,8 @@ def evaluate(arguments: Namespace, spec: str, *, reask: bool = True, **keywords:
     both = keywords.get("ablation") == "both"
     layout = upstream_layout(arguments.output_file, arguments.output_dir, both)
     reasking = Reasking(max(0, arguments.max_prediction_retries) if reask else 0, on_resume=True)
-    evaluation = run_model(arguments.benchmark_file, spec, Options.from_keywords(**keywords), layout, reasking)
+    options = Options.from_keywords(**keywords)
+    evaluation = run_model(arguments.benchmark_file, spec, options, layout, reasking, PublishedHarness())
     if both and arguments.output_file:
         write_ablation_summary(arguments.output_file, evaluation)
     return finish(evaluation)

@@ -1,7 +1,6 @@
 """Finding result files, and sorting them into runs."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -9,21 +8,20 @@ from pathlib import Path
 
 from coherence_eval.files import absolute
 from coherence_eval.problems import UsageError
+from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.manifest import SUFFIX
 from coherence_eval.store.result_file import ResultFile, read_result_file
 from coherence_eval.store.run import Run
 
-_UPSTREAM_FILE = re.compile(r".*(?:_eval|_ablation_\w+|\.(?:text|image)_only)\.jsonl")
 
-
-def load_runs(*paths: Path, reparse: bool = False) -> list[Run]:
+def find_runs(paths: Iterable[Path], dialect: Dialect) -> list[Run]:
     """The runs in result files or under folders, in the order of the paths. A file is read once."""
     files: dict[Path, ResultFile] = {}
     for path in map(absolute, paths):
-        found = [path] if path.is_file() else list(_result_files(path))
+        found = [path] if path.is_file() else list(_result_files(path, dialect))
         for file in found:
             if file.resolve() not in files:
-                files[file.resolve()] = read_result_file(file, reparse=reparse)
+                files[file.resolve()] = read_result_file(file, dialect)
         if not any(files[file.resolve()].rows for file in found):
             raise UsageError(f"no results at {path}: name what `coherence-eval run` wrote, or JSON Lines records")
     return group_runs(file for file in files.values() if file.rows and file.manifest.phase != "errors")
@@ -56,7 +54,7 @@ def _fingerprint(file: ResultFile) -> str | None:
     return str(sorted(file.manifest.settings.items())) if file.manifest.format_version else None
 
 
-def _result_files(root: Path) -> Iterator[Path]:
+def _result_files(root: Path, dialect: Dialect) -> Iterator[Path]:
     seen = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:
@@ -65,7 +63,7 @@ def _result_files(root: Path) -> Iterator[Path]:
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in sorted(set(names)):
-            if not name.startswith(".") and (name + SUFFIX in names or _UPSTREAM_FILE.fullmatch(name)):
+            if not name.startswith(".") and (name + SUFFIX in names or dialect.is_result_file(name)):
                 yield Path(folder, name)
 
 

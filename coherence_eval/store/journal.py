@@ -19,7 +19,8 @@ from filelock import FileLock, Timeout
 from coherence_eval.data import images
 from coherence_eval.files import Json, json_line, write_atomically
 from coherence_eval.problems import UsageError
-from coherence_eval.store.records import scan
+from coherence_eval.store.dialect import Dialect
+from coherence_eval.store.scanning import scan
 from coherence_eval.store.usage import Usage
 
 
@@ -28,7 +29,7 @@ class Stored:
     offset: int
     size: int
     item_hash: str | None
-    """None in a record of the published harness."""
+    """None in another harness's record."""
     status: str | None
     replies: int
 
@@ -36,8 +37,8 @@ class Stored:
 class Journal:
     """Locks and indexes the file. Nothing is changed before `begin`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self.path, self.dialect = path, dialect
         self.stored: dict[str, Stored] = {}
         self.damaged: list[bytes] = []
         self._replies_path = replies_path(path)
@@ -63,7 +64,7 @@ class Journal:
 
     def _index(self) -> Usage:
         usages = {}
-        for line in scan(self.path) if self.path.exists() else ():
+        for line in scan(self.path, self.dialect) if self.path.exists() else ():
             if line.key is not None and line.brief is not None:
                 brief = line.brief
                 self.stored[line.key] = Stored(

@@ -1,6 +1,7 @@
 """The file beside each result file that says what was run, and under which settings."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -73,6 +74,9 @@ class Manifest:
     clusters: dict[str, str] = field(default_factory=dict)
     selected: dict[str, dict[str, str]] = field(default_factory=dict)
     """The key of each selected item, with its groups."""
+
+    def followed_file(self, result_file: Path) -> Path:
+        return Path(os.path.normpath(result_file.parent / (self.follows or "")))
 
     def write(self, result_file: Path) -> None:
         write_json(manifest_path(result_file), msgspec.to_builtins(self))

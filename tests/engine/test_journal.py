@@ -8,6 +8,7 @@ from coherence_eval.benchmarks.base import Outcome
 from coherence_eval.messages import Reply
 from coherence_eval.store.journal import Journal, replies_path
 from coherence_eval.store.records import attempt_of, build_record
+from coherence_eval.upstream.published_harness import PublishedHarness
 from tests.support.data import read_lines
 
 steps = st.tuples(
@@ -21,7 +22,7 @@ steps = st.tuples(
 def test_no_sequence_of_writes_and_kills_loses_or_repeats_a_reply(history):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results.jsonl")
-        journal, paid = Journal(path), {"a": [], "b": []}
+        journal, paid = Journal(path, PublishedHarness()), {"a": [], "b": []}
         journal.begin()
         for step, key, text in history:
             if step == "reply":
@@ -42,7 +43,7 @@ def test_no_sequence_of_writes_and_kills_loses_or_repeats_a_reply(history):
                 for file in (path, replies_path(path)) if step == "tear" else ():
                     with file.open("ab") as torn:
                         torn.write(b'{"key": "a", "sta')
-                journal = Journal(path)
+                journal = Journal(path, PublishedHarness())
                 journal.begin()
                 assert journal.earlier_usage.replies == len(paid["a"]) + len(paid["b"])
             assert {key: journal.attempts(key, "hash") for key in paid} == paid

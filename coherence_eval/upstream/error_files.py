@@ -6,16 +6,34 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from coherence_eval.analysis.error_analysis import Judged, default_folder, misses_of
-from coherence_eval.analysis.formats import Table
 from coherence_eval.benchmarks.base import UNSEEN
 from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
-from coherence_eval.files import Json, json_line, write_atomically, write_json
+from coherence_eval.files import Json, absolute, json_line, write_atomically, write_json
 from coherence_eval.problems import UsageError
+from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import problems, summarize
 
 CASES_SUFFIX = "_analysis.jsonl"
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One result file, and the verdicts on its misses."""
+
+    run: Run
+    answers: ResultFile
+    verdicts: ResultFile
+
+
+def default_folder(results: Path) -> Path:
+    results = absolute(results)
+    folder = results.parent if results.is_file() else results
+    return folder.with_name(f"{folder.name}_error_analysis")
+
+
+def misses_of(file: ResultFile) -> list[str]:
+    return [row.key for row in file.rows if row.status not in UNSEEN and not row.scores.get("exact")]
 
 
 @dataclass(frozen=True)
@@ -65,16 +83,6 @@ def write_error_files(judged: Sequence[Judged], files: ErrorFiles) -> Json:
     write_json(files.summary, summary)
     _write_by_type(cases, files.cases.parent / "collected_samples_by_primary_type")
     return summary
-
-
-def error_table(summary: Json) -> Table:
-    rows = [[label, *(str(counts[label]) for counts in summary["by_model"].values())] for label in ERROR_TYPES]
-    coverage = (
-        f"{summary['total_reviewed']} of {summary['wrong_case_total_count']} misses have a verdict; "
-        f"{summary['parse_failures_skipped']} verdicts were unreadable."
-    )
-    title = f"Primary error types, {summary['labelled_by']}"
-    return Table(title, ["Type", *summary["by_model"]], rows, [coverage, *summary["problems"]])
 
 
 def _tally(cases: Sequence[Json]) -> dict[str, int]:

@@ -1,0 +1,1 @@
+"""Reading, writing and resuming the files of the published COHERENCE harness."""
