@@ -1,32 +1,72 @@
 """The Python API."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from coherence_eval.config.options import Options
+from coherence_eval.cli.arguments import read_presets
+from coherence_eval.config.options import Checked, Options, validated
+from coherence_eval.console import quietly
 from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.layout import standard_layout
 from coherence_eval.engine.plan import Reasking
 from coherence_eval.engine.run import run_model
-from coherence_eval.store.discovery import scored
+from coherence_eval.files import Json
+from coherence_eval.problems import FunctionFailed, UsageError
+from coherence_eval.runners.registry import function_spec
+from coherence_eval.store.discovery import scored, tell_apart
 from coherence_eval.store.run import Run
 from coherence_eval.upstream.published_harness import PublishedHarness
 from coherence_eval.upstream.results import load_runs
 
+Results = str | Path | Evaluation | Run
+
+
+@dataclass(frozen=True)
+class _Command(Checked):
+    model: str | None = None
+    output_dir: Path = Path("results")
+    tag: str | int | None = None
+    reasks: int = 0
+
 
 def evaluate(
     data: str | Path,
-    model: str,
+    model: str | Callable[..., Any] | None = None,
     *,
-    output_dir: str | Path = "results",
+    output_dir: str | Path | None = None,
     tag: str | None = None,
-    reasks: int = 0,
+    reasks: int | None = None,
+    config: str | Path | Sequence[str | Path] | None = None,
+    quiet: bool = False,
     **options: Any,
 ) -> Evaluation:
-    """What `coherence-eval run` does. The keywords are its flags, with underscores, and `api_key`."""
-    layout = standard_layout(Path(output_dir), tag)
-    return run_model(Path(data), model, Options.from_keywords(**options), layout, Reasking(reasks), PublishedHarness())
+    """What `coherence-eval run` does. The keywords are its flags, with underscores, and `api_key`.
+
+    The model, the judge and the illustrator may each be a function from a list of conversations to a list of replies.
+    """
+    files = [config] if isinstance(config, str | os.PathLike) else config or ()
+    presets = read_presets([Path(file).expanduser() for file in files])
+    named = {"model": model, "output_dir": output_dir, "tag": tag, "reasks": reasks}
+    given: Json = presets.under_variables() | {name: value for name, value in named.items() if value is not None}
+    given |= options
+    functions = {role: given[role] for role in ("model", "judge", "illustrator") if callable(given.get(role))}
+    given |= {role: function_spec(function) for role, function in functions.items()}
+    command = validated(_Command, {name: given.pop(name) for name in named if name in given})
+    if command.model is None:
+        raise UsageError("name the model, as the second argument or in a config file")
+    chosen = replace(Options.from_keywords(**given), functions=functions, presets=presets)
+    layout = standard_layout(command.output_dir, None if command.tag is None else str(command.tag))
+    try:
+        with quietly(quiet):
+            return run_model(Path(data), command.model, chosen, layout, Reasking(command.reasks), PublishedHarness())
+    except FunctionFailed as failed:
+        error = failed.error
+    # Outside the handler, so that the traceback is the function's alone.
+    raise error
 
 
 def load_results(*paths: str | Path) -> list[Run]:
@@ -34,10 +74,23 @@ def load_results(*paths: str | Path) -> list[Run]:
     return scored(load_runs(*map(Path, paths)))
 
 
-def compare(*paths: str | Path, by: str | Sequence[str] = ()) -> list[dict[str, Any]]:
-    """The rows of `coherence-eval compare --format json`."""
+def compare(*paths: Results | Sequence[Results], by: str | Sequence[str] = ()) -> list[dict[str, Any]]:
+    """The rows of `coherence-eval compare --format json`, for paths or what `evaluate` and `load_results` return."""
     from coherence_eval.analysis.comparison import compare_runs
 
-    return [
-        comparison.record() for comparison in compare_runs(load_results(*paths), [by] if isinstance(by, str) else by)
-    ]
+    runs: list[Run] = []
+    for in_memory, group in groupby(_flattened(paths), lambda part: isinstance(part, Run)):
+        parts: list[Any] = list(group)
+        runs += map(replace, parts) if in_memory else load_results(*parts)
+    comparisons = compare_runs(tell_apart(runs), [by] if isinstance(by, str) else by)
+    return [comparison.record() for comparison in comparisons]
+
+
+def _flattened(results: Iterable[Any]) -> Iterator[str | os.PathLike[str] | Run]:
+    for one in results:
+        if isinstance(one, str | os.PathLike | Run):
+            yield one
+        elif isinstance(one, Evaluation | list | tuple):
+            yield from _flattened(one.runs if isinstance(one, Evaluation) else one)
+        else:
+            raise UsageError(f"cannot compare a {type(one).__name__}: give paths, or what evaluate returns")

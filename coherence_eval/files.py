@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,12 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """A symbolic link stays, and its target is replaced. A device or a pipe is written to."""
+    if (stream := standard_stream(path)) is not None or (path.exists() and not path.is_file()):
+        with open(path if stream is None else os.dup(stream), "wb") as file:
+            file.writelines(chunks)
+        return
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.tmp")
     try:
@@ -41,6 +48,15 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def standard_stream(path: Path) -> int | None:
+    """The descriptor of our stdout or stderr, if that is where the path leads, as /dev/stdout does."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), path.stat()):
+                return descriptor
+    return None
 
 
 def digest(*values: Any) -> str:

@@ -1,7 +1,7 @@
 """What passes between benchmarks and runners."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
@@ -12,11 +12,20 @@ class Text:
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    path: str
-    data: bytes | None = None
-    """The bytes after the image policy, for a worker that cannot read `path`."""
+    path: str = ""
+    data: bytes | None = field(default=None, repr=False)
+    """The picture's file as bytes, where it is not on disk. `path` is then only its name."""
     forbidden: bool = False
     """The path leaves its dataset's folder, so it must never be opened."""
+
+    def __post_init__(self) -> None:
+        if self.data is not None:
+            object.__setattr__(self, "data", bytes(self.data))
+
+
+@dataclass(frozen=True, slots=True)
+class PreparedPicture(Picture):
+    """Its `data` goes to the model as it is, without passing the image policy."""
 
 
 Part = Text | Picture
@@ -59,6 +68,14 @@ class Request:
     @property
     def text(self) -> str:
         return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+
+def with_pictures(request: Request, change: Callable[[Picture], Picture]) -> Request:
+    messages = (
+        replace(message, parts=tuple(change(part) if isinstance(part, Picture) else part for part in message.parts))
+        for message in request.messages
+    )
+    return replace(request, messages=tuple(messages))
 
 
 FinishReason = Literal["stop", "length", "refusal"]

@@ -17,6 +17,13 @@ class RunStopped(Exception):
     """Asking further is pointless or not allowed. What was answered is kept, and the run can be resumed."""
 
 
+class FunctionFailed(Exception):
+    """Carries an exception of the user's own function past our handlers, to be shown or raised as it is."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the imports of an optional library."""

@@ -50,7 +50,7 @@ def server(monkeypatch, isolated):
 @pytest.fixture
 def cli(capsys):
     def call(*arguments):
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
         capsys.readouterr()
         code = main([str(argument) for argument in arguments])
         for number, handler in handlers.items():

@@ -11,6 +11,7 @@ from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.statistics import Difference, holm, paired
 from coherence_eval.analysis.tables import OVERALL, group_label, groupings_of, notes, shared_metrics, show_interval
 from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
+from coherence_eval.benchmarks.rules import DISTRACTORS
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
@@ -55,7 +56,7 @@ class Comparison:
             "p_adjusted": self.p_adjusted,
             "test": self.result.test,
             "complete": self.first.complete and self.second.complete,
-        }
+        } | ({"mixed_rules": " ".join(mix)} if (mix := mixed_rules(self.first, self.second)) else {})
 
 
 def compare_runs(runs: Sequence[Run], by: Sequence[str] = ()) -> list[Comparison]:
@@ -104,8 +105,19 @@ def _compare_pair(first: Run, second: Run, by: Sequence[str]) -> list[Comparison
     return found
 
 
+def mixed_rules(first: Run, second: Run) -> list[str]:
+    """The rules of which one run has the old version and the other the new."""
+    rules = [
+        {name for file in run.files for one in file.phases for name in one.manifest.rules} for run in (first, second)
+    ]
+    differing = set(first.old_rules) ^ set(second.old_rules)
+    return sorted(differing if first.task == second.task else differing & rules[0] & rules[1])
+
+
 def _changed_items(first: Run, second: Run) -> set[tuple[str, str]]:
     """Those with one id but two right answers, which are not the same item."""
+    if DISTRACTORS in mixed_rules(first, second):
+        return set()
     answers = {_identity(row): row.answer for row in second.rows if row.answer and first.task == second.task}
     return {
         _identity(row) for row in first.rows if row.answer and answers.get(_identity(row), row.answer) != row.answer
@@ -151,6 +163,11 @@ def comparison_tables(comparisons: Sequence[Comparison]) -> list[Table]:
             notes(runs),
         )
         for c in headlines:
+            if mix := mixed_rules(c.first, c.second):
+                rules = " and ".join(mix).replace("_", " ")
+                lines.append(
+                    f"{' and '.join(c.names)} mix the old and the new rule for {rules}: their requests differ."
+                )
             if changed := len(_changed_items(c.first, c.second)):
                 lines.append(
                     f"{changed} ids have other right answers for {' than for '.join(c.names)}, and are left out."

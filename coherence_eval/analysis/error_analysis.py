@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from coherence_eval.analysis.earlier_verdicts import find_verdict_files, point_at, reuse_verdicts
 from coherence_eval.analysis.item_finder import ItemFinder
 from coherence_eval.benchmarks.base import Outcome, Replies, last_text
 from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
@@ -13,20 +14,23 @@ from coherence_eval.benchmarks.coherence.verdicts import ErrorRubric, read_verdi
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import judge_model
+from coherence_eval.console import say
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.layout import model_tag
 from coherence_eval.engine.phase import run_phase
-from coherence_eval.engine.plan import Reasking, check_resumable
+from coherence_eval.engine.plan import Reasking
+from coherence_eval.engine.resuming import check_resumable, earlier_manifests, keep_judge_rule
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
-from coherence_eval.files import Json, safe_name
+from coherence_eval.files import Json, absolute, safe_name
 from coherence_eval.messages import Picture
 from coherence_eval.problems import RunStopped, UsageError
 from coherence_eval.runners.registry import check_model
 from coherence_eval.store.journal import Journal
-from coherence_eval.store.manifest import Manifest, answer_settings, library_versions, prompt_setting
+from coherence_eval.store.manifest import FORMAT_VERSION, Manifest, library_versions
 from coherence_eval.store.result_file import ResultFile, read_result_file
 from coherence_eval.store.run import Run
+from coherence_eval.store.settings import answer_settings, differing_setting, prompt_setting
 from coherence_eval.upstream.error_files import Judged, misses_of
 from coherence_eval.upstream.published_harness import PublishedHarness
 from coherence_eval.upstream.results import stored_picture
@@ -50,25 +54,52 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
     check_model(judge)
     budget.require_prices(judge)
     rubric = ErrorRubric(scope.template, scope.most_pictures)
-    folder = folder / "verdicts" / safe_name(options.judging.judge_tag or model_tag(judge))
-    stages: list[tuple[Run, ResultFile, Stage]] = []
+    tag = safe_name(options.judging.judge_tag or model_tag(judge, folder / "verdicts"))
+    found: list[tuple[Run, ResultFile, Stage]] = []
     room, stopped = scope.most_cases, None
+    say(*options.overrides())
     with ExitStack() as locks:
         for run in runs:
             cases = _Cases(run, rubric, scope.data, options.selection.images_root)
             for file in run.files:
                 keys = misses_of(file)[:room]
                 room = None if room is None else room - len(keys)
-                path = folder / safe_name(run.label) / f"{file.path.stem}_verdicts.jsonl"
-                stage = cases.stage(file, keys, judge, locks.enter_context(Journal(path, PublishedHarness())))
-                check_resumable(stage)
-                budget.charge(stage.journal.earlier_usage, judge.prices)
-                stages.append((run, file, stage))
+                path = absolute(folder) / "verdicts" / tag / safe_name(run.label) / f"{file.path.stem}_verdicts.jsonl"
+                journal = locks.enter_context(Journal(path, PublishedHarness()))
+                found.append((run, file, cases.stage(file, keys, judge, journal)))
+        stages = [stage for *_, stage in found]
+        judge = _resume(stages, judge, options, folder, tag, [file.path.parent for _, file, _ in found])
+        for stage in stages:
+            budget.charge(stage.journal.usage, judge.prices)
         try:
-            run_phase([stage for *_, stage in stages], judge, Reasking(options.judging.judge_reasks), budget)
+            run_phase(stages, judge, Reasking(options.judging.judge_reasks), budget)
         except RunStopped as reason:
             stopped = str(reason)
-    return [Judged(run, file, read_result_file(stage.path, PublishedHarness())) for run, file, stage in stages], stopped
+    return [Judged(run, file, read_result_file(stage.path, PublishedHarness())) for run, file, stage in found], stopped
+
+
+def _resume(stages: list[Stage], judge: Model, options: Options, folder: Path, tag: str, results: list[Path]) -> Model:
+    """Gather the verdicts that exist already. Returns the judge under the rule that they were given under."""
+    elsewhere = find_verdict_files(results, folder, tag)
+    # Verdicts elsewhere bind only if they are on these runs, and differ in nothing but how pictures were sent.
+    wanted = replace(stages[0].manifest, settings={**stages[0].manifest.settings})
+    wanted.settings.pop("image_url_mode", None)
+    tags = {stage.manifest.tag for stage in stages}
+    alike = [
+        manifest
+        for path, manifest in elsewhere.items()
+        if manifest.tag in tags
+        and not differing_setting(manifest, wanted)
+        and read_result_file(path, PublishedHarness()).usage.replies
+    ]
+    judge = keep_judge_rule(judge, options, stages, earlier_manifests(stages) or alike)
+    for stage in stages:
+        check_resumable(stage)
+    for stage in stages:
+        stage.begin()
+    point_at(folder, results)
+    reuse_verdicts(stages, elsewhere)
+    return judge
 
 
 class _Cases:
@@ -87,7 +118,9 @@ class _Cases:
             raise UsageError(f"cannot find the pictures of {file.path}: name the dataset with --data, or IMAGES_ROOT")
         manifest: Manifest = replace(
             file.manifest,
-            format_version=Manifest.format_version,
+            format_version=FORMAT_VERSION,
+            rules={},
+            not_applied=(),
             phase="errors",
             settings=answer_settings(judge) | prompt_setting(self._rubric.wording),
             wording=self._rubric.wording[0],

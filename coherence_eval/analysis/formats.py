@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
@@ -68,7 +67,7 @@ def as_delimited(records: Sequence[Json], delimiter: str) -> str:
     return text.getvalue().removesuffix("\n")
 
 
-def write_png(tables: Sequence[Table], path: Path) -> None:
+def as_png(tables: Sequence[Table]) -> bytes:
     from matplotlib import font_manager, rc_context
     from matplotlib.figure import Figure
 
@@ -83,14 +82,14 @@ def write_png(tables: Sequence[Table], path: Path) -> None:
         for table, panel, height, columns in zip(tables, axes, heights, widths, strict=True):
             panel.set(xlim=(0, max(map(sum, widths))), ylim=(height, 0))
             _draw(table, panel, columns)
-        path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(
-            path,
+            png := io.BytesIO(),
             format="png",
             dpi=min(200, 30_000 / max(figure.get_size_inches())),
             bbox_inches="tight",
             pad_inches=0.3,
         )
+    return png.getvalue()
 
 
 def _draw(table: Table, panel: Any, widths: list[int]) -> None:

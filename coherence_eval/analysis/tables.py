@@ -10,7 +10,7 @@ from coherence_eval.benchmarks.base import Metric, Row, split
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
-from coherence_eval.store.summary import problems
+from coherence_eval.store.summary import old_rule_notes, problems
 
 OVERALL = "Overall"
 _LABELS = {"wikihow": "WikiHow"}
@@ -127,6 +127,7 @@ def notes(runs: Sequence[Run]) -> list[str]:
         )
     for run in runs:
         lines += [f"{run.label} is incomplete: {problem}" for problem in problems(run)]
+        lines += old_rule_notes(run.label, run.old_rules)
         if len(run.rows) < (total := len(everything[run.task])):
             lines.append(f"{run.label} covers only {len(run.rows)} of the {total} items here.")
     return list(dict.fromkeys(lines))

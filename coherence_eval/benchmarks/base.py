@@ -47,7 +47,7 @@ class Item(Generic[Content]):
     """What tables can split by, such as {"domain": "cooking"}. `--limit` stratifies by the first."""
     title: str = ""
     gold: Any = None
-    """The right answer, where `read` scores against one. If it changes, the item is run again."""
+    """The right answer, where `read` scores against one. If it changes, the item is scored again."""
     cluster: str | None = None
     """Items that are not independent, such as paraphrases, share this and are resampled together."""
 
@@ -165,6 +165,8 @@ class Benchmark(ABC, Generic[Content]):
     judge_wording: tuple[str, str] = ("ours", "")
     judge_settings: Mapping[str, Any] = MappingProxyType({})
     """The options under which verdicts cannot be mixed."""
+    rules: Mapping[str, int] = MappingProxyType({})
+    """The version of each rule that its requests follow. The engine sets them back for a run that began on old ones."""
     repeating_flag: str | None = None
     """The flag under which an item's calls repeat one request, which only a model that samples can serve."""
 
@@ -186,6 +188,9 @@ class Benchmark(ABC, Generic[Content]):
     def survey(self, items: Iterable[Item[Content]]) -> None:
         """Look at the whole dataset, whatever is selected, before anything is asked."""
 
+    def recall(self, records: Iterable[Json]) -> None:
+        """Under an old rule, see a run's records before anything is asked, in order to ask as it did."""
+
     @abstractmethod
     def ask(self, item: Item[Content]) -> list[Call]: ...
 
@@ -200,7 +205,7 @@ class Benchmark(ABC, Generic[Content]):
         return Outcome(prediction)
 
     def grading_basis(self, item: Item[Content]) -> Any:
-        """What `grade` depends on besides the prediction and the verdicts. If it changes, the item is judged again."""
+        """What `grade` depends on besides the prediction and the verdicts. It enters the item's hash."""
         return item.gold
 
     def outside(self, row: Json, source: Source) -> tuple[str, Any]:

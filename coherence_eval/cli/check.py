@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from coherence_eval.cli.arguments import Config
+from coherence_eval.cli.arguments import Config, Loaded
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
 from coherence_eval.cli.variant import Variant
 from coherence_eval.config.model import Prices
@@ -17,6 +17,7 @@ def check(
     output_price: float | None = None,
     max_tokens: int = Sampling.max_tokens,
     config: Config = (),
+    presets: Loaded,
     selection: Selection = Selection(),
     variant: Variant = Variant(),
     policy: ImagePolicy = ImagePolicy(),
@@ -40,7 +41,7 @@ def check(
     from coherence_eval.data.tokens import UTF8_BYTES_PER_TOKEN
     from coherence_eval.store.usage import Usage
 
-    found = check_data(data, Options(selection=selection, variant=changed(variant), policy=policy))
+    found = check_data(data, Options(selection=selection, variant=changed(variant), presets=presets, policy=policy))
     lines = [
         *map(str, found.faults),
         f"{found.items:,} valid items, {found.pictures:,} pictures, {len(found.faults):,} faults",

@@ -1,12 +1,12 @@
 """The errors command."""
 
-import sys
 from pathlib import Path
 from typing import Literal
 
-from coherence_eval.cli.arguments import Config, ImagesRoot
+from coherence_eval.cli.arguments import Config, ImagesRoot, Loaded
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
 from coherence_eval.config.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport
+from coherence_eval.console import say
 from coherence_eval.problems import UsageError
 
 
@@ -20,6 +20,7 @@ def errors(
     judge_prompt: Path | None = None,
     format: Literal["text", "md", "json"] = "text",
     config: Config = (),
+    presets: Loaded,
     judging: Judging = Judging(),
     caps: Caps = Caps(),
     policy: ImagePolicy = ImagePolicy(),
@@ -59,13 +60,15 @@ def errors(
     records, code = [structure(run) for run in runs] if format == "json" else [], COMPLETE
     if judging.judge:
         selection = Selection(images_root=images_root, limit=limit)
-        options = Options(selection, policy=policy, transport=transport, engine=engine, caps=caps, judging=judging)
+        options = Options(
+            selection, policy=policy, transport=transport, engine=engine, caps=caps, judging=judging, presets=presets
+        )
         folder = output or default_folder(results)
         judged, stopped = judge_misses(runs, folder, options, Scope(data, limit, template=judge_prompt))
         summary = write_error_files(judged, ErrorFiles.within(folder, results))
         shown.append(error_table(summary))
         records.append(summary)
-        print(*[f"stopped: {stopped}"] * bool(stopped), f"Verdicts are in {folder}", sep="\n", file=sys.stderr)
+        say(*[f"stopped: {stopped}"] * bool(stopped), f"Verdicts are in {folder}")
         code = COMPLETE if summary["complete"] and not stopped else INCOMPLETE
     emit(format, None, shown, records)
     return code

@@ -4,23 +4,24 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable
-from contextlib import suppress
 
-from coherence_eval.problems import RunStopped, UsageError, printable
+from coherence_eval import open_files
+from coherence_eval.console import Console, say
+from coherence_eval.problems import FunctionFailed, RunStopped, UsageError
 
 COMPLETE, INCOMPLETE, BAD_USAGE, INTERRUPTED = 0, 1, 2, 130
 
 
 def guarded(command: Callable[[], int]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # Output that goes to a file is UTF-8 like every other file.
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    _prepare_streams()
     # A shell starts background jobs with SIGINT ignored, and Slurm pre-empts with SIGTERM.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    _allow_many_connections()
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it stays ignored.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    open_files.raise_limit()
     try:
         code = command()
         sys.stdout.flush()
@@ -31,25 +32,41 @@ def guarded(command: Callable[[], int]) -> int:
         return _say(f"error: {error}", BAD_USAGE)
     except RunStopped as error:
         return _say(f"stopped: {error}", INCOMPLETE)
+    except FunctionFailed as failed:
+        Console().write("".join(traceback.format_exception(failed.error)))
+        return _say("stopped: your function failed. What was answered is kept: run again to resume.", INCOMPLETE)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return INCOMPLETE
     except OSError as error:
         return _say(
             f"error: {error.filename or 'a file'}: {error.strerror or error}: check the path and the disk", BAD_USAGE
         )
+    finally:
+        _drop_what_cannot_be_written()
 
 
 def _say(message: str, code: int) -> int:
-    print(printable(message), file=sys.stderr)
+    say(message)
     return code
 
 
-def _allow_many_connections() -> None:
-    """The usual limit of 256 or 1,024 open files is below the concurrency that users ask for."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
+def _prepare_streams() -> None:
+    # A standard stream that was closed would lend its number to a result file, and a library's log would land there.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
+            # Output that goes to a file is UTF-8 like every other file.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < 10_240:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if hard < 0 else min(hard, 10_240), hard))
+
+def _drop_what_cannot_be_written() -> None:
+    """Otherwise Python tries again as it exits, and replaces our exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -7,20 +7,17 @@ from pathlib import Path
 from coherence_eval.analysis import formats
 from coherence_eval.analysis.formats import Table
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
+from coherence_eval.console import say
 from coherence_eval.engine.evaluation import Evaluation
-from coherence_eval.files import Json, write_atomically
-from coherence_eval.problems import UsageError, printable
+from coherence_eval.files import Json, standard_stream, write_atomically
+from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import advice
 
 
 def emit(format: str, output: Path | None, tables: Sequence[Table], records: Sequence[Json]) -> None:
-    if format == "png":
-        if output is None:
-            raise UsageError("a PNG needs a file: add --output table.png")
-        formats.write_png(tables, output)
-        print(output)
-        return
+    if format == "png" and output is None:
+        raise UsageError("a PNG needs a file: add --output table.png")
     writers: dict[str, Callable[[], str]] = {
         "text": lambda: formats.as_text(tables),
         "md": lambda: formats.as_markdown(tables),
@@ -31,8 +28,10 @@ def emit(format: str, output: Path | None, tables: Sequence[Table], records: Seq
     }
     if output is None:
         print(writers[format]())
-    else:
-        write_atomically(output, [f"{writers[format]()}\n".encode()])
+        return
+    printed = standard_stream(output) == 1
+    write_atomically(output, [formats.as_png(tables) if format == "png" else f"{writers[format]()}\n".encode()])
+    if not printed:
         print(output)
 
 
@@ -44,7 +43,7 @@ def finish(evaluation: Evaluation) -> int:
     for run, summary in zip(evaluation.runs, evaluation.summaries, strict=True):
         lines += [f"incomplete: {problem}" for problem in summary["problems"]]
         lines.append(f"Results are in {run.files[0].path.parent}")
-    print("\n".join(map(printable, lines)), file=sys.stderr)
+    say(*lines)
     return COMPLETE if evaluation.complete and not evaluation.stopped else INCOMPLETE
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from coherence_eval.cli.arguments import Config
+from coherence_eval.cli.arguments import Config, Loaded
 from coherence_eval.cli.variant import Variant
 from coherence_eval.config.options import Options, changed
 
@@ -16,6 +16,7 @@ def run(
     tag: str | None = None,
     reasks: int = 0,
     config: Config = (),
+    presets: Loaded,
     options: Options = Options(),
     variant: Variant = Variant(),
 ) -> int:
@@ -28,7 +29,7 @@ def run(
     data
         A data file, or a dataset's folder.
     model
-        api:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, baseline:random or baseline:identity.
+        api:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, python:FILE.py:NAME, baseline:random or baseline:identity.
     output_dir
         Results go to OUTPUT_DIR/TAG.
     tag
@@ -42,7 +43,7 @@ def run(
     from coherence_eval.engine.run import run_model
     from coherence_eval.upstream.published_harness import PublishedHarness
 
-    options = replace(options, variant=changed(variant))
+    options = replace(options, variant=changed(variant), presets=presets)
     return finish(
         run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks), PublishedHarness())
     )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from coherence_eval.cli.arguments import Config
+from coherence_eval.cli.arguments import Config, Loaded
 from coherence_eval.cli.variant import Variant
 from coherence_eval.config.options import (
     Caps,
@@ -25,6 +25,7 @@ def score(
     output_dir: Path = Path("results"),
     tag: str | None = None,
     config: Config = (),
+    presets: Loaded,
     selection: Selection = Selection(),
     variant: Variant = Variant(),
     judging: Judging = Judging(),
@@ -53,7 +54,7 @@ def score(
     """
     from coherence_eval.cli.printing import finish
     from coherence_eval.engine.layout import standard_layout
-    from coherence_eval.engine.score import score_outside, score_stored
+    from coherence_eval.engine.without_model import score_outside, score_stored
     from coherence_eval.upstream.published_harness import PublishedHarness
     from coherence_eval.upstream.results import is_stored
 
@@ -66,6 +67,7 @@ def score(
         policy=policy,
         transport=transport,
         engine=engine,
+        presets=presets,
     )
     if is_stored(predictions, data):
         return finish(score_stored(predictions, data, options, PublishedHarness(reparse=True)))

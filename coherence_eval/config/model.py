@@ -1,10 +1,11 @@
 """One role's whole configuration."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from coherence_eval.config.options import Engine, ImagePolicy, Sampling, Transport
+from coherence_eval.config.options import Engine, ImagePolicy, Sampling, Transport, flag
 from coherence_eval.problems import UsageError
 
 
@@ -28,12 +29,19 @@ class Model:
     api_key: str | None = field(default=None, repr=False)
     flag_prefix: Literal["", "judge_", "illustrator_"] = ""
     """So that a message names the flag of the right model."""
+    function: Callable[..., Any] | None = field(default=None, repr=False)
+    """The model itself, where the caller holds it."""
+    address_source: str = ""
+    """Where the API's address came from, in words."""
+
+    def flag(self, option: str) -> str:
+        return flag(self.flag_prefix + option)
 
     def __post_init__(self) -> None:
         if ":" not in self.spec or not self.spec.partition(":")[2]:
             raise UsageError(
                 f"'{self.spec}' is not a model: write api:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, "
-                "baseline:random or baseline:identity"
+                "python:FILE.py:NAME, baseline:random or baseline:identity"
             )
 
     @property

@@ -1,13 +1,14 @@
 """Every option of a run, in groups. A field is a flag, a key of a config file and a keyword of `evaluate`."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, Token
 
+from coherence_eval.config.presets import VARIABLES, Presets
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 
@@ -22,6 +23,7 @@ def _json_object(_: type, tokens: Sequence[Token]) -> Json:
 
 
 _AS_JSON = Parameter(converter=_json_object, n_tokens=1, accepts_keys=False, json_dict=False, metavar="JSON")
+UrlMode = Literal["data_uri", "file_url", "local_path"]
 _NO_FLAG = Parameter(parse=False)
 JsonOption = Annotated[Json, _AS_JSON]
 
@@ -48,10 +50,12 @@ class Checked:
 class Selection(Checked):
     benchmark: str = "coherence"
     """coherence, mir, alignmmbench, mmie, interleavedbench, or your own as FILE.py:CLASS."""
-    images_root: Annotated[Path | None, Parameter(env_var="IMAGES_ROOT")] = None
+    images_root: Annotated[Path | None, Parameter(env_var=VARIABLES["images_root"])] = None
     """The folder that picture paths are relative to, if it is not where the dataset keeps it."""
     limit: int | None = None
     """Take a seeded sample of this many items, stratified by domain. A larger limit extends it."""
+    rules_from: Path | None = None
+    """Results on an old rule, such as for distractors. A new run is then asked exactly what they were."""
 
 
 TASK_FLAGS = _flags("Task")
@@ -95,17 +99,19 @@ class ImagePolicy(Checked):
 class Transport(Checked):
     """How requests travel. None of it changes an answer."""
 
-    api_base: Annotated[str | None, Parameter(env_var=["API_BASE", "OPENAI_BASE_URL"])] = None
+    api_base: Annotated[str | None, Parameter(env_var=VARIABLES["api_base"])] = None
     """The API's address, such as http://localhost:8000/v1. Its key comes from API_KEY."""
     concurrency: int | None = None
     """The most requests in flight: 32 for an API and 256 for each vLLM engine, unless set."""
+    batch_size: int = 8
+    """The most conversations in one call of a python: function."""
     requests_per_minute: float | None = None
     """Start no more requests than this."""
     timeout: float = 600
     """Seconds to wait for one API reply."""
     retry_seconds: float = 120
     """How long to keep retrying a request through rate limits and outages."""
-    image_url_mode: Literal["data_uri", "file_url", "local_path"] = "data_uri"
+    image_url_mode: UrlMode = "data_uri"
     """The last two send paths, for a server on this disk, and bypass the image policy."""
 
 
@@ -159,8 +165,10 @@ class Judging(Checked):
     """The judge, written like --model."""
     judge_tag: str | None = None
     """Names the judge's folder, to keep one judge's verdicts under two settings. The judge's name, unless set."""
-    judge_api_base: Annotated[str | None, Parameter(env_var="JUDGE_API_BASE")] = None
+    judge_api_base: Annotated[str | None, Parameter(env_var=VARIABLES["judge_api_base"])] = None
     """The judge's API, with its key in JUDGE_API_KEY. Where neither is set it shares the model's."""
+    judge_image_url_mode: UrlMode | None = None
+    """Like --image-url-mode, which it defaults to at the model's address. At another, it defaults to data_uri."""
     judge_max_tokens: int = 2048
     """The longest verdict."""
     judge_temperature: float = 0.0
@@ -171,6 +179,24 @@ class Judging(Checked):
     """Like --extra-body, for the judge."""
     judge_processor_options: JsonOption = field(default_factory=dict)
     """Like --processor-options, which it defaults to."""
+    judge_engine_options: Annotated[Json | None, _AS_JSON] = None
+    """Like --engine-options, which it defaults to."""
+    judge_device: str | None = None
+    """Like --device, which it defaults to."""
+    judge_tensor_parallel_size: int | None = None
+    """Like --tensor-parallel-size, which it defaults to."""
+    judge_pipeline_parallel_size: int | None = None
+    """Like --pipeline-parallel-size, which it defaults to."""
+    judge_max_model_len: int | None = None
+    """Like --max-model-len, which it defaults to."""
+    judge_trust_remote_code: bool | None = None
+    """Like --trust-remote-code, which it defaults to."""
+    judge_replicas: int | None = None
+    """Like --replicas, which it defaults to."""
+    judge_ray_address: str | None = None
+    """Like --ray-address, which it defaults to."""
+    judge_concurrency: int | None = None
+    """Like --concurrency, which it defaults to."""
     judge_reasks: int = 2
     """How often to ask again for an unreadable verdict."""
     judge_input_price: float | None = None
@@ -183,7 +209,9 @@ class Judging(Checked):
 @dataclass(frozen=True)
 class Illustrating(Checked):
     illustrator: str | None = None
-    """MMIE and InterleavedBench: api:MODEL draws the pictures that the answers describe."""
+    """MMIE and InterleavedBench: the api: or python: model that draws the pictures that answers describe."""
+    illustrator_tag: str | None = None
+    """Names the folder of the drawn pictures. The illustrator's name, unless set."""
     illustrator_extra_body: JsonOption = field(default_factory=dict)
     """More fields for the images API as JSON, such as size."""
     picture_price: float | None = None
@@ -204,11 +232,17 @@ class Options:
     illustrating: Illustrating = field(default_factory=Illustrating)
     variant: Annotated[Json, _NO_FLAG] = field(default_factory=dict)
     """The options that were given for the benchmark, which checks them itself."""
+    functions: Annotated[dict[str, Callable[..., Any]], _NO_FLAG] = field(default_factory=dict)
+    """Those that a caller gave as the model, the judge or the illustrator, by that option's name."""
+    presets: Annotated[Presets, _NO_FLAG] = field(default_factory=Presets)
+    """What config files said, so that a run can tell where an option came from."""
     api_key: Annotated[str | None, _NO_FLAG] = field(default=None, repr=False)
 
     @classmethod
     def groups(cls) -> dict[str, Any]:
-        return {group.name: group.type for group in fields(cls) if is_dataclass(group.type)}
+        return {
+            one.name: one.type for one in fields(cls) if isinstance(one.type, type) and issubclass(one.type, Checked)
+        }
 
     @classmethod
     def from_keywords(cls, **keywords: Any) -> "Options":
@@ -217,6 +251,20 @@ class Options:
             for name, group in cls.groups().items()
         }
         return cls(**groups, api_key=keywords.pop("api_key", None), variant=keywords)
+
+    def overrides(self) -> list[str]:
+        """A note on each path that a variable gives in place of a config file's. A model's address gets its own."""
+        paths = {"images_root": self.selection.images_root} | self.variant
+        sources = {
+            name: self.presets.source_of(name, path)
+            for name, path in paths.items()
+            if path and name in VARIABLES and name in self.presets.values
+        }
+        return [
+            f"Using {paths[name]}, from {source}"
+            for name, source in sources.items()
+            if source and "overrides" in source
+        ]
 
 
 def validated(group: type[Checked], values: Json) -> Any:

@@ -4,13 +4,14 @@ import os
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tqdm import tqdm
 
 from coherence_eval.benchmarks.registry import open_benchmarks
 from coherence_eval.config.options import ImagePolicy, Options
+from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.data.dataset import Dataset, data_files
 from coherence_eval.data.readers import Fault
@@ -40,6 +41,7 @@ class Findings:
 
 
 def check_data(data: Path, options: Options) -> Findings:
+    say(*options.overrides())
     benchmarks = open_benchmarks(options.selection.benchmark, options.variant)
     dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), options.selection.images_root)
     selected = dataset.sample(options.selection.limit)
@@ -75,7 +77,8 @@ def _measure(picture: Picture, policy: ImagePolicy) -> Size | str:
     """A picture's share of a request, or what is wrong with it."""
     try:
         data = images.encode(picture, policy, for_api=True)
-        image = images.decode(replace(picture, data=data), policy)
+        with images.inspecting(picture, data) as image:
+            image.load()
     except Failure as failure:
         return failure.message
     return Size(bytes=len(data) * 4 // 3, tokens=-(-image.width * image.height // PIXELS_PER_TOKEN))

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ from pydantic import ValidationError
 
 from coherence_eval.benchmarks.base import Benchmark, Item, Source
 from coherence_eval.data.readers import Fault, read_rows
-from coherence_eval.files import absolute, digest
-from coherence_eval.problems import DataError, one_line
+from coherence_eval.files import Json, absolute, digest
+from coherence_eval.problems import DataError, UsageError, one_line
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,8 @@ class Entry:
 
     source: Source
     key: str
+    typed_key: Any
+    """As the benchmark gave it, perhaps a number. The order of a sample depends on that."""
     line: int
     groups: dict[str, str]
     cluster: str | None
@@ -35,7 +38,9 @@ class Dataset:
 
     def __init__(self, benchmark: Benchmark[Any], files: list[Path], images_root: Path | None = None) -> None:
         self._benchmark = benchmark
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        with _blaming_the_temporary_folder():
+            # Unbuffered, so that nothing is left to fail when it is closed.
+            self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._shared_groups: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
         self.sources = [Source(file, absolute(images_root or benchmark.images_root(file))) for file in files]
         self.entries: list[Entry] = []
@@ -44,7 +49,6 @@ class Dataset:
             raise DataError(f"two files in {files[0].parent} are the same domain: keep one, or name the file to run")
         for source in self.sources:
             self._read(source)
-        self._spool.flush()
         if not self.entries:
             cause = (
                 f"{self.faults[0]} (is it {benchmark.name} data? see --benchmark)"
@@ -74,7 +78,7 @@ class Dataset:
             strata[next(iter(entry.groups.values()), "")].append(entry)
         ranked = []
         for name, entries in strata.items():
-            entries.sort(key=lambda entry: digest("sample", entry.key))
+            entries.sort(key=lambda entry: digest("sample", entry.typed_key))
             ranked += [(rank / len(entries), name, entry) for rank, entry in enumerate(entries)]
         ranked.sort(key=lambda place: place[:2])
         return sorted((entry for *_, entry in ranked[:limit]), key=lambda entry: entry.offset)
@@ -88,15 +92,35 @@ class Dataset:
             line, row = found
             try:
                 item = self._benchmark.parse(row, source)
-                if item.key in first_lines:
-                    raise ValueError(f"the id {item.key} repeats that of line {first_lines[item.key]}")
+                if (key := str(item.key)) in first_lines:
+                    raise ValueError(f"the id {key} repeats that of line {first_lines[key]}")
             except ValueError as error:
                 self.faults.append(Fault(source.path, line, explain(error)))
                 continue
-            first_lines[item.key] = line
-            groups = self._shared_groups.setdefault(tuple(item.groups.items()), item.groups)
-            offset, size = self._spool.tell(), self._spool.write(marshal.dumps(row))
-            self.entries.append(Entry(source, item.key, line, groups, item.cluster, offset, size))
+            first_lines[key] = line
+            named = tuple((str(grouping), str(name)) for grouping, name in item.groups.items())
+            groups = self._shared_groups.setdefault(named, dict(named))
+            cluster = None if item.cluster is None else str(item.cluster)
+            self.entries.append(Entry(source, key, item.key, line, groups, cluster, *self._put_aside(row)))
+
+    def _put_aside(self, row: Json) -> tuple[int, int]:
+        data = marshal.dumps(row)
+        offset, written = self._spool.tell(), 0
+        with _blaming_the_temporary_folder():
+            while written < len(data):
+                written += self._spool.write(data[written:])
+        return offset, written
+
+
+@contextmanager
+def _blaming_the_temporary_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"cannot write to the temporary folder {tempfile.tempdir or ''} ({one_line(error.strerror, 200)}): "
+            "free some space there, or set TMPDIR to a folder with room for a copy of the data files"
+        ) from None
 
 
 def data_files(benchmark: Benchmark[Any], data: Path) -> list[Path]:

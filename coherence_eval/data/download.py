@@ -1,12 +1,12 @@
 """Fetching a benchmark from the Hugging Face Hub, and unpacking its archives."""
 
 import shutil
-import sys
 import tarfile
 import zipfile
 from pathlib import Path, PurePosixPath
 
 from coherence_eval.benchmarks.registry import benchmark_class
+from coherence_eval.console import say
 from coherence_eval.problems import RunStopped, UsageError, one_line
 
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
@@ -49,7 +49,7 @@ def unpack(archive: Path) -> None:
     )
     if marker.exists() and marker.read_text(encoding="utf-8") == stamp:
         return
-    print(f"unpacking {archive}", file=sys.stderr)
+    say(f"unpacking {archive}")
     try:
         if archive.suffix == ".zip":
             with zipfile.ZipFile(archive) as zipped:

@@ -1,24 +1,33 @@
 """One policy from file to pixels, the same for every runner."""
 
+import errno
 import io
 import math
 import os
 import stat
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import xxhash
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from coherence_eval.config.options import ImagePolicy
-from coherence_eval.messages import Failure, Picture
+from coherence_eval.data.pixel_gate import PixelGate
+from coherence_eval.messages import Failure, Picture, PreparedPicture
+from coherence_eval.problems import RunStopped
 
 MAX_SIDE = 12_999
 MAX_ASPECT_RATIO = 200
 MAX_FILE_BYTES = 100 * 2**20
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
+UNREADABLE = "unreadable"
+"""The fingerprint of a picture that is absent or refused."""
 
+_TOO_LARGE = f"over the limit of {MAX_FILE_BYTES // 2**20} MB a file"
+_LASTING_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
+_GATE = PixelGate(64_000_000)
+_STRIP_PIXELS = 2_000_000
 _ORIENTATION_TAG = 0x0112
 _PNG_END = b"IEND\xaeB`\x82"
 
@@ -28,23 +37,21 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 def encode(picture: Picture, policy: ImagePolicy, *, for_api: bool = False) -> bytes:
     """The bytes that a model is given. Local runners decode these same bytes, so all see the same pixels."""
-    if picture.data is not None:
-        return picture.data
+    if isinstance(picture, PreparedPicture):
+        return picture.data or b""
     with _blaming(picture):
         data = _read(picture)
         image = open_within_limits(data)
-        size = fitted_size(image.size, policy.max_pixels)
-        if policy.images == "upstream":
-            if size == image.size and not for_api:
+        fits = fitted_size(image.size, policy.max_pixels) == image.size
+        if policy.images == "upright" and fits and _can_go_unchanged(image, data):
+            return data
+        with _decoding(image):
+            if policy.images == "upright":
+                return _jpeg(upright(image), policy, subsampling=0)
+            if fits and not for_api:
                 image.load()
                 return data
-            return _jpeg(image.convert("RGB").resize(size, Image.Resampling.LANCZOS))
-        if size == image.size and _can_go_unchanged(image, data):
-            return data
-        image = upright(image)
-        if policy.max_pixels:
-            image = image.resize(fitted_size(image.size, policy.max_pixels), Image.Resampling.LANCZOS)
-        return _jpeg(image, subsampling=0)
+            return _jpeg(_replacing(image, image if image.mode == "RGB" else image.convert("RGB")), policy)
 
 
 def decode(picture: Picture, policy: ImagePolicy) -> Image.Image:
@@ -53,6 +60,23 @@ def decode(picture: Picture, policy: ImagePolicy) -> Image.Image:
         image = Image.open(io.BytesIO(encode(picture, policy)))
         image.load()
         return image
+
+
+@contextmanager
+def inspecting(picture: Picture, encoded: bytes) -> Iterator[Image.Image]:
+    """What `encode` gave, for a short look: its pixels are freed at the end."""
+    with _blaming(picture), _decoding(image := Image.open(io.BytesIO(encoded))):
+        yield image
+
+
+def measure(picture: Picture, policy: ImagePolicy) -> tuple[int, int, int]:
+    """Its width and height as a model gets it, and its file's size. Zeros if it cannot be read."""
+    try:
+        data = _read(picture)
+        size = open_within_limits(data).size
+    except (OSError, ValueError, SyntaxError, EOFError):
+        return 0, 0, 0
+    return *fitted_size(size, policy.max_pixels), len(data)
 
 
 def read_checked(picture: Picture) -> bytes:
@@ -68,8 +92,13 @@ def mime_type(data: bytes) -> str:
 def fingerprint(picture: Picture) -> str:
     try:
         return xxhash.xxh3_128_hexdigest(_read(picture))
-    except (OSError, ValueError):
-        return "unreadable"
+    except ValueError:
+        return UNREADABLE
+    except OSError as error:
+        if error.errno in _LASTING_ERRORS:
+            return UNREADABLE
+        # The picture may be sound, and a reply stored under a wrong hash would be paid for again.
+        raise RunStopped(f"cannot read {picture.path} just now ({error.strerror}): run again") from None
 
 
 def open_within_limits(data: bytes) -> Image.Image:
@@ -89,17 +118,24 @@ def open_within_limits(data: bytes) -> Image.Image:
 
 
 def upright(image: Image.Image) -> Image.Image:
-    """The first frame as a viewer shows it: turned by its EXIF tag, 8-bit RGB, transparency on white."""
+    """The first frame as a viewer shows it: turned by its EXIF tag, 8-bit RGB, transparency on white.
+
+    It uses up `image`, so that at most two copies of a large picture are in memory.
+    """
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I"):
-        # Pillow's own conversion clips 16-bit grey to white.
-        image = image.convert("I").point(lambda value: value * (1 / 257)).convert("L")
+    if image.mode == "RGB" and not image.has_transparency_data:
+        return image
+    flat, rows = Image.new("RGB", image.size, "white"), max(1, _STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        if strip.mode.startswith("I"):
+            # Pillow's own conversion clips 16-bit grey to white.
+            strip = strip.convert("I").point(lambda value: value * (1 / 257)).convert("L")
+        layer = strip.convert("RGBA" if strip.has_transparency_data else "RGB")
+        flat.paste(layer, (0, top), layer if layer.mode == "RGBA" else None)
     if not image.has_transparency_data:
-        return image.convert("RGB")
-    layer = image if image.mode == "RGBA" else image.convert("RGBA")
-    canvas = Image.new("RGB", image.size, "white")
-    canvas.paste(layer, mask=layer)
-    return canvas
+        flat.info = image.info  # Pillow writes its comment into a JPEG, as it does for an RGB picture.
+    return _replacing(image, flat)
 
 
 def fitted_size(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
@@ -111,13 +147,17 @@ def fitted_size(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int
 
 
 def _read(picture: Picture) -> bytes:
+    if picture.data is not None:
+        if len(picture.data) > MAX_FILE_BYTES:
+            raise ValueError(_TOO_LARGE)
+        return picture.data
     if picture.forbidden:
         raise ValueError("the path climbs out of the images folder")
     status = os.stat(picture.path)
     if not stat.S_ISREG(status.st_mode):
         raise ValueError("not a file")
     if status.st_size > MAX_FILE_BYTES:
-        raise ValueError(f"over the limit of {MAX_FILE_BYTES // 2**20} MB a file")
+        raise ValueError(_TOO_LARGE)
     with open(picture.path, "rb", buffering=0) as file:
         return file.readall()
 
@@ -135,13 +175,36 @@ def _can_go_unchanged(image: Image.Image, data: bytes) -> bool:
     # Asking a PNG for its EXIF decodes it, so look for the chunks that can hold one first.
     if image.format == "PNG" and not any(mark in data for mark in (b"eXIf", b"Raw profile type", b"tiff:Orient")):
         return True
+    if image.format == "PNG":
+        with _decoding(probe := open_within_limits(data)):
+            return _is_upright(probe)
+    return _is_upright(image)
+
+
+def _is_upright(image: Image.Image) -> bool:
     return image.getexif().get(_ORIENTATION_TAG, 1) not in range(2, 9)
 
 
-def _jpeg(image: Image.Image, **options: int) -> bytes:
+def _jpeg(image: Image.Image, policy: ImagePolicy, **options: int) -> bytes:
+    if (size := fitted_size(image.size, policy.max_pixels)) != image.size:
+        # The two passes that one call would make, but without three copies in memory.
+        for step in ((size[0], image.height), size):
+            image = _replacing(image, image.resize(step, Image.Resampling.LANCZOS))
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=95, **options)
     return buffer.getvalue()
+
+
+def _replacing(old: Image.Image, new: Image.Image) -> Image.Image:
+    if new is not old:
+        old.close()
+    return new
+
+
+@contextmanager
+def _decoding(image: Image.Image) -> Iterator[None]:
+    with _GATE.holding(image.width * image.height), closing(image):
+        yield
 
 
 @contextmanager
@@ -150,4 +213,4 @@ def _blaming(picture: Picture) -> Iterator[None]:
         yield
     except (OSError, ValueError, SyntaxError, EOFError, MemoryError) as error:
         reason = getattr(error, "strerror", None) or str(error) or "too large for this machine's memory"
-        raise Failure("bad_picture", f"{picture.path}: {reason}") from error
+        raise Failure("bad_picture", f"{picture.path or 'a picture in memory'}: {reason}") from error

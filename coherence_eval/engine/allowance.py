@@ -1,74 +1,123 @@
 """Which requests may start under a cap."""
 
 import asyncio
+import math
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from coherence_eval.config.model import Model
-from coherence_eval.data.tokens import (
-    estimate_input_tokens,
-)
+from coherence_eval.data import images
 from coherence_eval.engine.budget import Budget
 from coherence_eval.messages import Request
 from coherence_eval.problems import RunStopped
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.usage import Usage
 
+# Providers round pictures up to whole tiles, and tokenize some texts far worse than others.
+_MARGIN = 2
+_REPLIES_REMEMBERED = 32
+_UNBOUNDED = 10**15
+
+Size = tuple[int, ...]
+"""Each measure of a request that its input tokens may grow with."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reservation:
+    size: Size
+    worst: Usage
+
 
 class Allowance:
-    """One phase's use of the budget.
+    """One phase's use of the budget, which at most one request can pass.
 
-    The first request goes alone, to learn how this model counts tokens. Others join it only while the cap would hold
-    even if all ran to their full length. A lone request goes if one like those before it would fit.
+    A request joins others only if the cap would hold even if all used the most that they can. For its input, that is
+    known only from replies to requests of a like size, so a request unlike all before it goes alone. A lone request
+    goes if an average one would fit.
     """
 
     def __init__(self, budget: Budget, model: Model, earlier: Usage) -> None:
-        self._budget, self._model = budget, model
-        self._reserved: list[Usage] = []
-        self._queue = asyncio.Lock()
-        self._settled = asyncio.Event()
-        self._input_scale: float | None = None
-        count = earlier.replies or 1
-        self._usual = Usage(1, earlier.input_tokens // count, earlier.output_tokens // count)
+        self._budget, self._model, self._used = budget, model, earlier
+        self._billed = capabilities(model.spec).billed
+        self._capped = budget.applies_to(model)
+        self._reserved: list[Reservation] = []
+        self._seen: deque[tuple[Size, int]] = deque(maxlen=_REPLIES_REMEMBERED)
+        self._longest_reply = 0
+        self._queue, self._released = asyncio.Lock(), asyncio.Event()
 
-    @asynccontextmanager
-    async def reserve(self, request: Request) -> AsyncIterator[Callable[[Usage], None]]:
-        """Yields the function to call with what the request really used."""
-        if not self._budget.capped:
-            yield lambda usage: None
-            return
-        estimate = estimate_input_tokens(request)
-        async with self._queue:
-            while (worst := self._admit(request, estimate)) is None:
-                self._settled.clear()
-                await self._settled.wait()
-            self._reserved.append(worst)
-        try:
-            yield lambda usage: self._charge(usage, estimate)
-        finally:
-            self._reserved.remove(worst)
-            self._settled.set()
-
-    def _admit(self, request: Request, estimate: int) -> Usage | None:
-        sent = self._usual.input_tokens if self._input_scale is None else round(estimate * self._input_scale)
-        longest = (
-            1 if request.logprobs else self._usual.output_tokens if request.draw else self._model.sampling.max_tokens
+    def measure(self, request: Request) -> Size:
+        """Under a cap, this reads the pictures."""
+        if not self._capped:
+            return ()
+        pictures = [images.measure(picture, self._model.policy) for picture in request.pictures]
+        return (
+            len(request.text.encode(errors="replace")) + 1,
+            len(pictures),
+            sum(width * height for width, height, _ in pictures),
+            sum(width + height for width, height, _ in pictures),
+            sum(size for _, _, size in pictures),
         )
-        worst = Usage(1, sent, longest, pictures=request.draw)
-        if self._reserved:
-            passed = self._budget.cap_passed_by(Usage.total([*self._reserved, worst]), self._model.prices)
-            return None if passed or self._input_scale is None else worst
-        likely = Usage(1, sent, self._usual.output_tokens, pictures=request.draw)
-        if passed := self._budget.cap_passed_by(likely, self._model.prices):
-            raise RunStopped(f"{passed}: raise it to go on")
-        return worst
 
-    def _charge(self, usage: Usage, estimate: int) -> None:
+    def admit(self, request: Request, size: Size) -> Reservation | None:
+        """None where the request must wait for another to finish. Raises `RunStopped` at the cap."""
+        if not self._capped:
+            return Reservation(size, Usage())
+        sent, prices = self._most_input_tokens(size), self._model.prices
+        longest = max(1 if request.logprobs or request.draw else self._model.sampling.max_tokens, self._longest_reply)
+        reservation = Reservation(size, Usage(1, sent, longest, pictures=request.draw))
+        if self._reserved:
+            together = Usage.total(one.worst for one in (*self._reserved, reservation))
+            if together.input_tokens >= _UNBOUNDED or self._budget.cap_passed_by(together, prices):
+                return None
+        else:
+            count = self._used.replies or 1
+            usual = Usage(1, self._used.input_tokens // count, self._used.output_tokens // count, pictures=request.draw)
+            if passed := self._budget.cap_passed_by(usual, prices):
+                raise RunStopped(f"{passed}: raise it to go on")
+        self._reserved.append(reservation)
+        return reservation
+
+    def release(self, reservation: Reservation) -> None:
+        if self._capped:
+            self._reserved.remove(reservation)
+
+    def charge(self, reservation: Reservation, usage: Usage) -> None:
+        """With what the request really used."""
+        if not self._capped:
+            return
         self._budget.charge(usage, self._model.prices)
         if usage.replies_without_usage:
             raise RunStopped(
-                "the API reports no usage, so --max-cost and --max-total-tokens cannot be enforced: leave them out"
+                f"{self._model.spec} reports no usage, so --max-cost and --max-total-tokens cannot be enforced: "
+                "leave them out"
             )
-        if usage.input_tokens or usage.pictures or not capabilities(self._model.spec).billed:
-            self._input_scale = max(self._input_scale or 0, usage.input_tokens / estimate)
-        self._usual = Usage(1, self._usual.input_tokens, max(self._usual.output_tokens, usage.output_tokens))
+        self._used = Usage.total([self._used, usage])
+        self._longest_reply = max(self._longest_reply, usage.output_tokens)
+        # A provider's refusal may come with no tokens, and says nothing of how it counts.
+        if usage.input_tokens or usage.pictures or not self._billed:
+            self._seen.append((reservation.size, usage.input_tokens))
+
+    @asynccontextmanager
+    async def reserve(self, request: Request) -> AsyncIterator[Callable[[Usage], None]]:
+        """Waits for admission, and yields the function that charges."""
+        size = await asyncio.to_thread(self.measure, request) if self._capped else ()
+        async with self._queue:
+            while (reservation := self.admit(request, size)) is None:
+                self._released.clear()
+                await self._released.wait()
+        try:
+            yield lambda usage: self.charge(reservation, usage)
+        finally:
+            self.release(reservation)
+            self._released.set()
+
+    def _most_input_tokens(self, size: Size) -> int:
+        """A request that is at most k times another in every measure takes at most about k times its tokens."""
+        bounds = [
+            _MARGIN * tokens * max(1, *(ours / theirs for ours, theirs in zip(size, seen, strict=True) if theirs))
+            for seen, tokens in self._seen
+            if all(theirs or not ours for ours, theirs in zip(size, seen, strict=True))
+        ]
+        return math.ceil(min(bounds, default=_UNBOUNDED))

@@ -15,9 +15,10 @@ class Budget:
         self.tokens = 0
         self.cost = 0.0
 
-    @property
-    def capped(self) -> bool:
-        return self.caps.max_cost is not None or self.caps.max_total_tokens is not None
+    def applies_to(self, model: Model) -> bool:
+        """A model without prices is free, so only a cap on tokens can hold it up."""
+        priced = Usage().cost(model.prices) is not None
+        return self.caps.max_total_tokens is not None or (self.caps.max_cost is not None and priced)
 
     def require_prices(self, model: Model) -> None:
         if self.caps.max_cost is not None and capabilities(model.spec).billed and Usage().cost(model.prices) is None:

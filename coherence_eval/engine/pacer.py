@@ -1,7 +1,6 @@
 """How many requests may be in flight, and how soon the next may start."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,7 +17,7 @@ class Pacer:
     """A limit that drops to what the server admits on a 429, and grows back ever faster while none comes."""
 
     def __init__(self, ceiling: int, per_minute: float | None = None) -> None:
-        self._ceiling = ceiling
+        self._ceiling, self._loop = ceiling, asyncio.get_running_loop()
         self._interval = 60 / per_minute if per_minute else 0.0
         self.limit = float(min(ceiling, _OPENING_LIMIT))
         self._in_flight = 0
@@ -27,11 +26,11 @@ class Pacer:
         self._next_start = 0.0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._timer: asyncio.TimerHandle | None = None
-        asyncio.get_running_loop().call_later(_OPENING_DOUBLES_EVERY, self._open_further)
+        self._loop.call_later(_OPENING_DOUBLES_EVERY, self._open_further)
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        turn = asyncio.get_running_loop().create_future()
+        turn = self._loop.create_future()
         self._waiting.append(turn)
         self._admit()
         await turn
@@ -58,22 +57,22 @@ class Pacer:
         if self._in_flight == 1:
             # Refused with nothing else in flight: the limit is on time, so everyone waits.
             pause = min(0.5 if failure.retry_after is None else failure.retry_after, _LONGEST_IDLE_PAUSE)
-            self._next_start = max(self._next_start, time.monotonic() + pause)
+            self._next_start = max(self._next_start, self._loop.time() + pause)
 
     def _open_further(self) -> None:
         """Opening in steps, which takes under a second, lets the first 429s arrive before a full burst is sent."""
         if not self._ever_refused and self.limit < self._ceiling:
             self.limit = min(self._ceiling, self.limit * 2)
             self._admit()
-            asyncio.get_running_loop().call_later(_OPENING_DOUBLES_EVERY, self._open_further)
+            self._loop.call_later(_OPENING_DOUBLES_EVERY, self._open_further)
 
     def _admit(self) -> None:
         if self._timer:
             self._timer.cancel()
         while self._waiting and self._in_flight < int(self.limit):
-            now = time.monotonic()
+            now = self._loop.time()
             if now < self._next_start:
-                self._timer = asyncio.get_running_loop().call_later(self._next_start - now, self._admit)
+                self._timer = self._loop.call_later(self._next_start - now, self._admit)
                 return
             if not (turn := self._waiting.popleft()).done():
                 self._in_flight += 1

@@ -1,76 +1,88 @@
-"""One model's turn: find what is pending, load the model if it is needed, run the loop, tidy up."""
+"""One model's turn: plan, load the model if anything is due, execute, and tidy up."""
 
-import asyncio
+import errno
 import gc
 import os
-import sys
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
 
 from coherence_eval.config.model import Model
+from coherence_eval.console import say
 from coherence_eval.engine.allowance import Allowance
 from coherence_eval.engine.budget import Budget
+from coherence_eval.engine.function_executor import FunctionExecutor
 from coherence_eval.engine.live_executor import LiveExecutor
-from coherence_eval.engine.plan import Pending, Reasking, find_pending
+from coherence_eval.engine.plan import Pending, Plan, Reasking
 from coherence_eval.engine.progress import Progress
 from coherence_eval.engine.stage import Stage
 from coherence_eval.problems import RunStopped
-from coherence_eval.runners.registry import is_repeatable, open_runner
+from coherence_eval.runners.registry import address_of, capabilities, is_repeatable, open_runner
 from coherence_eval.store.usage import Usage
 
 
 def run_phase(stages: list[Stage], model: Model, reasking: Reasking, budget: Budget) -> None:
+    """After any exception but a clean stop, the files are left as they were appended, which is always valid."""
     if is_repeatable(model):
         reasking = Reasking()
     try:
         for stage in stages:
-            stage.manifest.write(stage.path)
-            stage.journal.begin()
-        if pending := find_pending(stages, reasking):
-            _execute(pending, stages, model, reasking, budget)
+            stage.begin()
+        plan = Plan(stages, reasking)
+        _compact(stages)
+        _report(plan, model)
+        if plan.pending:
+            _execute(plan.pending, stages, model, reasking, budget)
     except OSError as error:
-        raise RunStopped(f"cannot write {error.filename or 'results'}: {error.strerror} (free some space)") from None
-    finally:
-        for stage in stages:
-            # On a full disk the appended file is valid as it is.
-            with suppress(OSError):
-                stage.journal.compact(stage.manifest.selected)
+        raise cannot_write(error) from None
+    except RunStopped:
+        _compact(stages)
+        raise
+    _compact(stages)
+
+
+def cannot_write(error: OSError) -> RunStopped:
+    remedy = "raise ulimit -n" if error.errno in (errno.EMFILE, errno.ENFILE) else "free some space"
+    return RunStopped(f"cannot write {error.filename or 'results'}: {error.strerror or error} ({remedy})")
+
+
+def _compact(stages: list[Stage]) -> None:
+    for stage in stages:
+        # On a full disk the appended file is valid as it is.
+        with suppress(OSError):
+            stage.journal.compact(stage.manifest.selected)
+
+
+def _report(plan: Plan, model: Model) -> None:
+    if capabilities(model.spec).remote:
+        say(f"{model.spec} is at {address_of(model)} ({model.address_source})")
+    if reused := +plan.reused:
+        day = min(stage.manifest.started or "" for stage in reused)
+        folder = os.path.commonpath([stage.path.parent for stage in reused])
+        other = (
+            "another output"
+            if any(stage.manifest.subfolder is None for stage in reused)
+            else f"another {model.flag('tag')}"
+        )
+        say(f"Reusing {reused.total():,} stored replies from {day}, in {folder}. To start afresh, use {other}.")
+    if plan.rescoring.moved:
+        say(plan.rescoring)
 
 
 def _execute(pending: list[Pending], stages: list[Stage], model: Model, reasking: Reasking, budget: Budget) -> None:
-    calls = sum(item.calls for item in pending)
-    if calls:
-        print(f"{model.spec}: {calls:,} requests for {len(pending):,} items", file=sys.stderr)
-    runner = open_runner(model, max(item.most_pictures for item in pending)) if calls else None
-    allowance = Allowance(budget, model, Usage.total(stage.journal.earlier_usage for stage in stages))
-    total = sum(len(stage.manifest.selected) for stage in stages)
-    with Progress(stages[0].manifest.phase, total, total - len(pending), stages[0].manifest.metrics) as progress:
-        _run_interruptibly(LiveExecutor(runner, model, reasking, allowance, progress.add).run(pending))
+    say(f"{model.spec}: {sum(item.calls for item in pending):,} requests for {len(pending):,} items")
+    busy, batched = dict.fromkeys(item.stage for item in pending), capabilities(model.spec).batched
+    for stage in busy:
+        stage.journal.open_files()
+        if stage.manifest.phase == "illustrate":
+            stage.journal.pictures.open()
+    runner = open_runner(model, max(item.most_pictures for item in pending))
+    for stage in busy if batched else ():
+        stage.manifest = replace(stage.manifest, not_applied=runner.not_applied)
+        stage.manifest.write(stage.path)
+    allowance = Allowance(budget, model, Usage.total(stage.journal.usage for stage in stages))
+    total, manifest = sum(len(stage.manifest.selected) for stage in stages), stages[0].manifest
+    with Progress(manifest.phase, total, total - len(pending), manifest.metrics) as progress:
+        (FunctionExecutor if batched else LiveExecutor)(runner, model, reasking, allowance, progress).run(pending)
     # The next phase's model may need this one's memory.
     del runner
     gc.collect()
-
-
-def _run_interruptibly(work: Coroutine[Any, Any, None]) -> None:
-    """On a thread of its own, so that Ctrl-C never lands inside a write and a notebook's loop is no obstacle."""
-    loop = asyncio.new_event_loop()
-    # Picture work is CPU-bound; more threads only add memory.
-    loop.set_default_executor(ThreadPoolExecutor(min(16, (os.cpu_count() or 1) + 1)))
-    task = loop.create_task(work)
-
-    def drive() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop):
-            loop.run_until_complete(task)
-
-    with ThreadPoolExecutor(1) as thread:
-        finished = thread.submit(drive)
-        try:
-            while not wait([finished], timeout=0.2).done:
-                pass
-        except KeyboardInterrupt:
-            with suppress(RuntimeError):
-                loop.call_soon_threadsafe(task.cancel)
-            raise
-    finished.result()

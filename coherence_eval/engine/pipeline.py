@@ -1,52 +1,62 @@
-"""A run: its phases in turn, one model alive at a time, and its summaries whatever happens."""
+"""A run: its phases in turn, one model alive at a time, and then its summaries."""
 
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from pathlib import Path
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
-from filelock import FileLock
-
-from coherence_eval.benchmarks.base import UNSEEN, Benchmark
+from coherence_eval import open_files
+from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import illustrator_model, judge_model
+from coherence_eval.console import say
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.layout import Place
+from coherence_eval.engine.neighbour import neighbours_of
 from coherence_eval.engine.phase import run_phase
-from coherence_eval.engine.plan import Reasking, check_resumable
+from coherence_eval.engine.plan import Reasking
+from coherence_eval.engine.renames import reclaim
+from coherence_eval.engine.resuming import (
+    check_resumable,
+    earlier_manifests,
+    keep_answer_rules,
+    keep_judge_rule,
+    keep_picture_rule,
+)
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.stages import illustration_stage, judge_stage
-from coherence_eval.files import write_json
-from coherence_eval.problems import RunStopped, UsageError
+from coherence_eval.engine.summaries import write_file_summary, write_folder_summary
+from coherence_eval.problems import FunctionFailed, RunStopped, UsageError
 from coherence_eval.runners.registry import check_model
-from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.discovery import group_runs
-from coherence_eval.store.manifest import SUFFIX, Manifest, manifest_path, read_manifest, refuse_other_settings
-from coherence_eval.store.result_file import ResultFile, read_result_file, summary_path
+from coherence_eval.store.manifest import manifest_path
+from coherence_eval.store.result_file import ResultFile, read_result_file
+from coherence_eval.store.settings import differing_setting, refuse_other_settings
 from coherence_eval.store.summary import summarize
 
 
 @dataclass
-class _Chain:
-    split: Split
-    stages: list[Stage]
-    owns_folder: bool
+class _Variant:
+    """One variant's part in a run."""
+
+    benchmark: Benchmark[Any]
+    place: Place
+    splits: list[Split] = field(default_factory=list)
+    phases: list[list[Stage]] = field(default_factory=lambda: [[]])
+    """For each phase, a stage for each split."""
 
 
 class Pipeline:
     """Holds the lock of every result file from before the first request to after the last summary."""
 
-    def __init__(
-        self, options: Options, benchmark: Benchmark[Any], dialect: Dialect, budget: Budget | None = None
-    ) -> None:
+    def __init__(self, options: Options, benchmark: Benchmark[Any], budget: Budget | None = None) -> None:
         self._options, self._budget = options, budget or Budget(options.caps)
         self._judge, self._illustrator = judge_model(options), illustrator_model(options)
-        self._dialect = dialect
-        self._chains: list[_Chain] = []
+        self._variants: dict[Benchmark[Any], _Variant] = {}
         self._locks = ExitStack()
         if self._judge and not benchmark.judge_metrics:
             raise UsageError(f"{benchmark.name} is scored without a judge: leave out --judge, or see `errors --judge`")
@@ -54,6 +64,8 @@ class Pipeline:
             raise UsageError(f"{benchmark.name} has no pictures to draw: leave out --illustrator")
         for model in filter(None, (self._judge, self._illustrator)):
             self.check(model)
+        open_files.raise_limit()
+        say(*options.overrides())
 
     def __enter__(self) -> Self:
         return self
@@ -65,114 +77,113 @@ class Pipeline:
         check_model(model)
         self._budget.require_prices(model)
 
-    def add(self, split: Split, answers: Stage, *, owns_folder: bool = True) -> None:
-        chain = _Chain(split, [], owns_folder)
-        self._open(chain, answers)
-        if self._illustrator:
-            self._open(chain, illustration_stage(split, answers, self._illustrator))
-        if self._judge:
-            self._open(chain, judge_stage(split, chain.stages[-1], self._judge, self._options.judging.judge_tag))
-        self._chains.append(chain)
-
-    def _open(self, chain: _Chain, stage: Stage) -> None:
-        self._locks.enter_context(stage.journal)
-        check_resumable(stage, chain.split.entries)
-        for path, manifest in _neighbours(stage) if chain.owns_folder else ():
-            if any(row.status not in UNSEEN for row in read_result_file(path, self._dialect).rows):
-                refuse_other_settings(path, manifest, replace(stage.manifest, source=manifest.source))
-                _refuse_other_dataset(path, manifest, stage.manifest)
-        stored = read_manifest(stage.path)
-        if stored and not any(price is not None for price in vars(stage.manifest.prices).values()):
-            stage.manifest = replace(stage.manifest, prices=stored.prices)
-        self._budget.charge(stage.journal.earlier_usage, stage.manifest.prices)
-        chain.stages.append(stage)
+    def add(self, split: Split, answers: Stage, place: Place) -> None:
+        variant = self._variants.setdefault(split.benchmark, _Variant(split.benchmark, place))
+        variant.splits.append(split)
+        variant.phases[0].append(self._locked(answers))
 
     def ask(self, model: Model, reasking: Reasking) -> Callable[[list[Stage]], None]:
         return lambda stages: run_phase(stages, model, reasking, self._budget)
 
     def run(self, answer: Callable[[list[Stage]], None]) -> Evaluation:
-        phases = [answer]
+        variants = self._variants.values()
+        for variant in variants:
+            self._prepare(variant)
+        turns = [answer]
         if self._illustrator:
-            phases.append(self.ask(self._illustrator, Reasking()))
+            turns.append(self.ask(self._illustrator, Reasking()))
         if self._judge:
-            phases.append(self.ask(self._judge, Reasking(self._options.judging.judge_reasks)))
-        stopped = None
+            turns.append(self.ask(self._judge, Reasking(self._options.judging.judge_reasks)))
+        phases = [[stage for variant in variants for stage in variant.phases[index]] for index in range(len(turns))]
         try:
-            for chain in self._chains:
-                # Written first, so that a run killed before its judge began still shows as incomplete.
-                for stage in chain.stages[1:]:
-                    stage.manifest.write(stage.path)
-                    stage.journal.begin()
-            for index, phase in enumerate(phases):
-                phase([chain.stages[index] for chain in self._chains])
+            # Written first, so that a run killed before its judge began still shows as incomplete.
+            for stage in (stage for stages in phases[1:] for stage in stages):
+                stage.begin()
+            for turn, stages in zip(turns, phases, strict=True):
+                turn(stages)
         except RunStopped as reason:
-            stopped = str(reason)
-        except KeyboardInterrupt:
-            self._summarize()
-            raise
-        except UsageError:
-            for stage in (stage for chain in self._chains for stage in chain.stages if not stage.journal.holds_answers):
-                stage.discard()
-            if any(chain.stages[0].path.exists() for chain in self._chains):
+            return replace(self._summarize(), stopped=str(reason))
+        except BaseException as error:
+            with suppress(Exception):
+                if isinstance(error, UsageError | FunctionFailed):
+                    _discard_unanswered(phases)
                 self._summarize()
             raise
-        return replace(self._summarize(), stopped=stopped)
+        return self._summarize()
+
+    def _locked(self, stage: Stage) -> Stage:
+        self._locks.enter_context(stage.journal)
+        return stage
+
+    def _prepare(self, variant: _Variant) -> None:
+        """Open its later phases, and settle what each may reuse."""
+        options, place, answers = self._options, variant.place, variant.phases[0]
+        neighbours = neighbours_of(answers) if place.named_after_data or place.owns_folder else []
+        keep_answer_rules(variant.benchmark, answers, neighbours, options.selection.rules_from)
+        self._check_settings(variant)
+        if place.named_after_data:
+            reclaim({stage: split.entries for stage, split in zip(answers, variant.splits, strict=True)}, neighbours)
+        for neighbour in neighbours_of(answers) if place.owns_folder else ():
+            if neighbour.counts:
+                neighbour.refuse_other_dataset(answers[0].manifest)
+        if model := self._illustrator:
+            self._follow(variant, partial(illustration_stage, model=model, tag=options.illustrating.illustrator_tag))
+            self._check_settings(variant)
+        if judge := self._judge:
+            stages = self._follow(variant, partial(judge_stage, model=judge, tag=options.judging.judge_tag))
+            earlier = earlier_manifests(stages, neighbours_of(stages))
+            keep_picture_rule(stages, earlier)
+            self._judge = keep_judge_rule(judge, options, stages, earlier)
+            self._check_settings(variant)
+        for stage in (stage for stages in variant.phases for stage in stages):
+            if stage.stored and not any(price is not None for price in vars(stage.manifest.prices).values()):
+                stage.manifest = replace(stage.manifest, prices=stage.stored.prices)
+            self._budget.charge(stage.journal.usage, stage.manifest.prices)
+
+    def _follow(self, variant: _Variant, make: Callable[[Split, Stage], Stage]) -> list[Stage]:
+        variant.phases.append(
+            [self._locked(make(*step)) for step in zip(variant.splits, variant.phases[-1], strict=True)]
+        )
+        return variant.phases[-1]
+
+    def _check_settings(self, variant: _Variant) -> None:
+        stages = variant.phases[-1]
+        for stage, split in zip(stages, variant.splits, strict=True):
+            check_resumable(stage, split.entries)
+        for neighbour in neighbours_of(stages) if variant.place.owns_folder else ():
+            if differing_setting(neighbour.manifest, stages[0].manifest) and neighbour.counts:
+                refuse_other_settings(neighbour.path, neighbour.manifest, stages[0].manifest)
 
     def _summarize(self) -> Evaluation:
         evaluation = Evaluation([], [])
-        for benchmark in dict.fromkeys(chain.split.benchmark for chain in self._chains):
-            chains = [chain for chain in self._chains if chain.split.benchmark is benchmark]
+        for variant in self._variants.values():
             last: list[ResultFile] = []
-            for stages in zip(*(chain.stages for chain in chains), strict=True):
-                started = [stage for stage in stages if stage.path.exists() and manifest_path(stage.path).exists()]
-                if started:
-                    last = [read_result_file(stage.path, self._dialect) for stage in started]
-                    self._write_summaries(benchmark, chains[0], started, last)
+            for stages in variant.phases:
+                if started := [stage for stage in stages if stage.path.exists() and manifest_path(stage.path).exists()]:
+                    last = [read_result_file(stage.path, stage.journal.dialect) for stage in started]
+                    self._write_summaries(variant, started, last)
             for run in group_runs(last):
                 evaluation.runs.append(run)
-                evaluation.summaries.append(summarize(run, benchmark))
+                evaluation.summaries.append(summarize(run, variant.benchmark))
         if not evaluation.runs:
-            raise UsageError(
-                f"cannot write to {self._chains[0].stages[0].path.parent}: free some space, or choose another folder"
-            )
+            folder = next(iter(self._variants.values())).place.path.parent
+            raise UsageError(f"cannot write to {folder}: free some space, or choose another folder")
         return evaluation
 
-    def _write_summaries(
-        self, benchmark: Benchmark[Any], chain: _Chain, stages: list[Stage], files: list[ResultFile]
-    ) -> None:
+    def _write_summaries(self, variant: _Variant, stages: list[Stage], files: list[ResultFile]) -> None:
         try:
             for stage, file in zip(stages, files, strict=True):
-                summary = summarize(group_runs([file])[0], benchmark)
-                theirs = self._dialect.summary_fields(
-                    stage.path, stage.manifest.runner, summary, stage.resumed, self._options.engine
-                )
-                write_json(summary_path(file.path), theirs | summary)
-            if chain.owns_folder:
-                folder, ours = stages[0].path.parent, {stage.path for stage in stages}
-                with FileLock(folder / ".summary.lock"):
-                    others = [
-                        read_result_file(path, self._dialect) for path, _ in _neighbours(stages[0]) if path not in ours
-                    ]
-                    summary = summarize(group_runs([*files, *others])[0], benchmark)
-                    # The benchmark's own folder shows its latest judge's scores.
-                    for place in {folder, files[0].phases[0].path.parent}:
-                        write_json(place / "summary.json", summary)
+                write_file_summary(variant.benchmark, stage, file, self._options.engine)
+            if variant.place.owns_folder:
+                write_folder_summary(variant.benchmark, stages, files)
         except OSError as error:
-            print(f"cannot write the summaries: {error.strerror}", file=sys.stderr)
+            say(f"cannot write the summaries: {error.strerror}")
 
 
-def _neighbours(stage: Stage) -> list[tuple[Path, Manifest]]:
-    """The other domains of the same run, which earlier commands may have written."""
-    paths = [
-        path.with_name(path.name.removesuffix(SUFFIX)) for path in sorted(stage.path.parent.glob(f"[!.]*{SUFFIX}"))
-    ]
-    found = ((path, read_manifest(path)) for path in paths if path != stage.path and path.exists())
-    ours = (stage.manifest.runner, stage.manifest.variant)
-    return [(path, manifest) for path, manifest in found if manifest and (manifest.runner, manifest.variant) == ours]
-
-
-def _refuse_other_dataset(path: Path, stored: Manifest, wanted: Manifest) -> None:
-    """A folder has one Overall, so its files must be domains of one dataset."""
-    theirs, ours = Path(stored.data or ""), Path(wanted.data or "")
-    if theirs.parent != ours.parent and not (ours.parent / theirs.name).exists():
-        raise UsageError(f"{path} is from another dataset, {theirs}: use another --output-dir or --tag")
+def _discard_unanswered(phases: list[list[Stage]]) -> None:
+    """Only phases of which nothing was answered: a domain that was not reached must still show as missing."""
+    for stages in reversed(phases):
+        if any(stage.journal.holds_answers for stage in stages):
+            return
+        for stage in stages:
+            stage.discard()

@@ -1,20 +1,21 @@
-"""What a phase has to do, and how much of it is on disk already."""
+"""Which calls are due. Every item that has its replies is scored on the way."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from coherence_eval.benchmarks.base import Call
 from coherence_eval.data.tokens import estimate_input_tokens
+from coherence_eval.engine.matching import recall_upgraded
+from coherence_eval.engine.scoring import Rescoring, counted, score
 from coherence_eval.engine.stage import Stage
-from coherence_eval.engine.task import Task
+from coherence_eval.engine.task import Hashes, Task
 from coherence_eval.messages import Failure, Reply
 from coherence_eval.problems import UsageError
-from coherence_eval.store.manifest import SUFFIX, read_manifest, refuse_other_settings
-from coherence_eval.store.records import (
-    attempt_of,
-    replies_of,
-)
+from coherence_eval.store.records import attempt_of, attempts_in, replies_of
+
+_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -28,85 +29,88 @@ class Reasking:
         if self.times < 0:
             raise UsageError(f"--reasks must be 0 or more, not {self.times}")
 
+    def is_due(self, call: Call, replies: Sequence[Reply], earlier_rounds: Mapping[str, int]) -> bool:
+        allowed = earlier_rounds.get(call.name, 0) + 1 + self.times
+        return not replies or (len(replies) < allowed and not call.readable(replies[-1]))
+
 
 @dataclass(frozen=True, slots=True)
 class Pending:
     stage: Stage
     key: str
     calls: int
-    """Those without a reply yet."""
+    """Those that are due."""
     size: int
     most_pictures: int
     failed_before: bool
+    earlier_rounds: Mapping[str, int] = field(default_factory=dict)
+    """For each call, the replies that do not count against this run's re-asks."""
+
+    def task(self) -> Task:
+        task = self.stage.task(self.key)
+        assert task is not None
+        return task
 
 
-def check_resumable(stage: Stage, known_keys: Iterable[str] = ()) -> None:
-    """One file must not mix two settings or two wordings."""
-    journal, stored = stage.journal, read_manifest(stage.path)
-    if not journal.holds_answers:
-        return
-    if stored:
-        refuse_other_settings(stage.path, stored, stage.manifest)
-    elif any(entry.item_hash for entry in journal.stored.values()):
-        raise UsageError(
-            f"{stage.path} has lost its {SUFFIX}, which names its settings: restore it, or use another --tag"
-        )
-    foreign = [key for key in known_keys if key in journal.stored and journal.stored[key].item_hash is None]
-    if not stored and not foreign:
-        raise UsageError(
-            f"{stage.path} holds something other than answers to this data: use another --tag or output file"
-        )
-    for key in foreign:
-        if task := stage.task(key):
-            journal.dialect.check_resumable(stage.path, key, journal.record(key), task.calls)
+class Plan:
+    def __init__(self, stages: Sequence[Stage], reasking: Reasking) -> None:
+        self._reasking = reasking
+        self.rescoring = Rescoring(reasking.times)
+        self.reused: Counter[Stage] = Counter()
+        self.pending: list[Pending] = []
+        """Longest first, so that no long item starts last. Items that failed before go behind the untried."""
+        with ThreadPoolExecutor(8) as pool:
+            for stage in stages:
+                self._add_stage(stage, pool)
+        self.pending.sort(key=lambda item: (item.failed_before, -item.size))
+
+    def _add_stage(self, stage: Stage, pool: ThreadPoolExecutor) -> None:
+        keys, journal = list(stage.manifest.selected), stage.journal
+        for start in range(0, len(keys), _AT_ONCE):
+            tasks = {key: stage.task(key) for key in keys[start : start + _AT_ONCE]}
+            # The pictures of a new item are read when its turn comes, and not before the first request.
+            known = {key: task for key, task in tasks.items() if task and (journal.knows(key) or not task.calls)}
+            hashes = dict(zip(known, pool.map(Task.hashes, known.values()), strict=True))
+            for key, task in tasks.items():
+                if key in known:
+                    self._add_known(stage, key, known[key], hashes[key])
+                elif task:
+                    self._add(stage, key, task.calls, False, {})
+                elif key in journal.stored:
+                    journal.retire(key)
+
+    def _add_known(self, stage: Stage, key: str, task: Task, hashes: Hashes) -> None:
+        journal = stage.journal
+        if key in journal.stored and journal.stored[key].status is None:
+            _adopt(stage, key, task, hashes)
+        record, attempts = recall_upgraded(journal, key, task, hashes)
+        self.reused[stage] += len(attempts)
+        failed = bool(record and record["status"] == "failed" and record["item_hash"] == hashes.item)
+        finished = attempts_in(record) if record and self._reasking.on_resume else []
+        rounds = dict(Counter(attempt["call"] for attempt in finished if attempt in attempts))
+        replies = replies_of(counted(task, attempts))
+        due = [call for call in task.calls if self._reasking.is_due(call, replies.get(call.name, ()), rounds)]
+        if not due or (record and not failed and all(call.name in replies for call in task.calls)):
+            # A stricter parser should show what it changes before any of that is asked for again.
+            if self.rescoring.update(stage, key, task, hashes.item, record, attempts):
+                return
+        elif record and not failed:
+            journal.retire(key)
+        if due:
+            self._add(stage, key, due, failed, rounds)
+
+    def _add(self, stage: Stage, key: str, due: list[Call], failed: bool, rounds: Mapping[str, int]) -> None:
+        size = sum(estimate_input_tokens(call.request) for call in due)
+        pictures = max(len(call.request.pictures) for call in due)
+        self.pending.append(Pending(stage, key, len(due), size, pictures, failed, rounds))
 
 
-def find_pending(stages: list[Stage], reasking: Reasking) -> list[Pending]:
-    """Longest first, so that no long item starts last. Items that failed before go behind the untried."""
-    pending: list[Pending] = []
-    with ThreadPoolExecutor(8) as pool:
-        for stage in stages:
-            keys = list(stage.manifest.selected)
-            for start in range(0, len(keys), 256):
-                tasks = {key: stage.task(key) for key in keys[start : start + 256]}
-                stored = {key: task for key, task in tasks.items() if task and stage.journal.knows(key)}
-                hashes = dict(zip(stored, pool.map(Task.hash, stored.values()), strict=True))
-                found = (_assess(stage, key, task, hashes.get(key, ""), reasking) for key, task in tasks.items())
-                pending += filter(None, found)
-    return sorted(pending, key=lambda item: (item.failed_before, -item.size))
-
-
-def _assess(stage: Stage, key: str, task: Task | None, item_hash: str, reasking: Reasking) -> Pending | None:
-    journal = stage.journal
-    if task and key in journal.stored and journal.stored[key].item_hash is None:
-        _adopt(stage, key, task, item_hash)
-    if key in journal.stored and journal.stored[key].item_hash != item_hash:
-        journal.retire(key)
-    stored = journal.stored.get(key)
-    if task is None or (stored and stored.status == "ok"):
-        return None
-    replies = replies_of(journal.attempts(key, item_hash))
-    allowed = attempts_allowed(stage, key, reasking)
-    due = [call for call in task.calls if is_due(call, replies.get(call.name, []), allowed(call.name))]
-    if stored and not due and not journal.has_side_replies(key, item_hash):
-        return None
-    size = sum(estimate_input_tokens(call.request) for call in due)
-    pictures = max((len(call.request.pictures) for call in due), default=0)
-    return Pending(stage, key, len(due), size, pictures, bool(stored and stored.status == "failed"))
-
-
-def attempts_allowed(stage: Stage, key: str, reasking: Reasking) -> Callable[[str], int]:
-    finished = reasking.on_resume and key in stage.journal.stored
-    earlier = replies_of(stage.journal.record(key)["attempts"]) if finished else {}
-    return lambda call: len(earlier.get(call, ())) + 1 + reasking.times
-
-
-def is_due(call: Call, replies: list[Reply], allowed: int) -> bool:
-    return not replies or (len(replies) < allowed and not call.readable(replies[-1]))
-
-
-def _adopt(stage: Stage, key: str, task: Task, item_hash: str) -> None:
-    theirs, dialect = stage.journal.record(key), stage.journal.dialect
+def _adopt(stage: Stage, key: str, task: Task, hashes: Hashes) -> None:
+    """Give another harness's record our fields, keeping all of its own."""
+    theirs, dialect, call = stage.journal.record(key), stage.journal.dialect, task.calls[0].name
     reply = dialect.reply(theirs)
-    attempts, error = ([], reply) if isinstance(reply, Failure) else ([attempt_of(task.calls[0].name, reply)], None)
-    stage.journal.add_record(dialect.merged(theirs, stage.record(key, task, item_hash, attempts, error, 0)))
+    attempts, error = (
+        ([], reply) if isinstance(reply, Failure) else ([attempt_of(call, hashes.requests[call], reply)], None)
+    )
+    ours, _ = score(stage, key, task, hashes.item, attempts, error)
+    stage.journal.add_record(dialect.merged(theirs, ours))

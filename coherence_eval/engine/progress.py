@@ -1,38 +1,54 @@
 """A phase's progress bar."""
 
-import sys
+from collections import deque
+from typing import Self
 
 from tqdm import tqdm
 
 from coherence_eval.benchmarks.base import Metric
+from coherence_eval.console import Console, say
 from coherence_eval.files import Json
 
 
 class Progress:
-    """A bar with the scores of the items finished since it appeared."""
+    """A bar with the scores of the items finished since it appeared. Only `draw` writes, and so only it can block."""
 
     def __init__(self, name: str, total: int, done: int, metrics: tuple[Metric, ...]) -> None:
-        self._metrics = [metric for metric in metrics if metric.headline][:2]
-        self._sums = {metric.name: [0.0, 0] for metric in self._metrics}
-        self._failed = 0
+        self._sums = dict.fromkeys([metric for metric in metrics if metric.headline][:2], (0.0, 0))
+        self._done, self._failed, self._notes = done, 0, deque[str]()
+        console = Console()
         self._bar = tqdm(
-            desc=name, total=total, initial=done, unit="item", mininterval=0.2 if sys.stderr.isatty() else 15
+            desc=name,
+            total=total,
+            initial=done,
+            unit="item",
+            file=console,
+            miniters=1,
+            mininterval=0.2 if console.isatty() else 15,
+            dynamic_ncols=console.isatty(),
         )
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.draw()
         self._bar.close()
 
     def add(self, record: Json) -> None:
+        self._done += 1
         self._failed += record["status"] == "failed"
-        shown = []
-        for metric in self._metrics:
-            tally = self._sums[metric.name]
+        for metric, (total, count) in self._sums.items():
             if metric.name in record["scores"]:
-                tally[:] = tally[0] + record["scores"][metric.name], tally[1] + 1
-            if tally[1]:
-                shown.append(f"{metric.label} {metric.show(tally[0] / tally[1])}")
+                self._sums[metric] = total + record["scores"][metric.name], count + 1
+
+    def note(self, text: str) -> None:
+        self._notes.append(text)
+
+    def draw(self) -> None:
+        while self._notes:
+            self._bar.clear()
+            say(self._notes.popleft())
+        shown = [f"{one.label} {one.show(total / count)}" for one, (total, count) in self._sums.items() if count]
         self._bar.set_postfix_str(", ".join(shown + [f"{self._failed} failed"] * bool(self._failed)), refresh=False)
-        self._bar.update()
+        self._bar.update(self._done - self._bar.n)

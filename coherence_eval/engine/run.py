@@ -1,7 +1,6 @@
 """Evaluating a model on a dataset."""
 
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.registry import open_benchmarks
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import answering_model
+from coherence_eval.console import say
 from coherence_eval.data.dataset import Dataset, data_files
 from coherence_eval.data.readers import Fault
 from coherence_eval.engine.evaluation import Evaluation
@@ -39,7 +39,7 @@ def run_model(
     benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
     if (repeating := benchmarks[0].repeating_flag) and is_greedy(model):
         raise UsageError(f"{repeating} would repeat one greedy reply: set --temperature, such as 0.7")
-    with Pipeline(options, benchmarks[0], dialect) as pipeline:
+    with Pipeline(options, benchmarks[0]) as pipeline:
         dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), selection.images_root)
         pipeline.check(model)
         print_faults(dataset.faults)
@@ -50,20 +50,21 @@ def run_model(
                 if split.selected:
                     _require_images(split)
                 if split.selected or place.path.exists() or not split.entries:
-                    pipeline.add(split, answer_stage(split, model, place, dialect), owns_folder=place.owns_folder)
+                    pipeline.add(split, answer_stage(split, model, place, dialect), place)
         return pipeline.run(pipeline.ask(model, reasking))
 
 
 def print_faults(faults: Sequence[Fault]) -> None:
     for fault in faults[:_FAULTS_SHOWN]:
-        print(fault, file=sys.stderr)
+        say(fault)
     if len(faults) > _FAULTS_SHOWN:
-        print(f"and {len(faults) - _FAULTS_SHOWN} more faults", file=sys.stderr)
+        say(f"and {len(faults) - _FAULTS_SHOWN} more faults")
 
 
 def _require_images(split: Split) -> None:
     if split.source.images_root.is_dir():
         return
     calls = split.benchmark.ask(split.item(split.selected[0].key))
-    if any(not os.path.exists(picture.path) for call in calls for picture in call.request.pictures):
+    pictures = (picture for call in calls for picture in call.request.pictures)
+    if any(not os.path.exists(picture.path) for picture in pictures if picture.data is None):
         raise UsageError(f"there is no folder {split.source.images_root}: name the pictures' folder with --images-root")

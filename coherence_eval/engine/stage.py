@@ -1,50 +1,61 @@
 """One result file of a run, and the tasks that fill it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 
+from coherence_eval.benchmarks.rules import OLD, PICTURE_BYTES
 from coherence_eval.engine.task import Task
-from coherence_eval.files import Json
-from coherence_eval.messages import Failure
-from coherence_eval.runners.registry import capabilities
+from coherence_eval.messages import Picture, PreparedPicture, with_pictures
 from coherence_eval.store.journal import Journal
-from coherence_eval.store.manifest import Manifest, manifest_path
-from coherence_eval.store.records import (
-    build_record,
-    replies_of,
-    status_of,
-)
+from coherence_eval.store.manifest import Manifest, manifest_path, read_manifest
+from coherence_eval.store.reply_log import replies_path
 
 
 @dataclass(eq=False)
 class Stage:
-    """One result file, and how to make the task of each key in its manifest."""
-
     journal: Journal
     manifest: Manifest
-    task: Callable[[str], Task | None]
-    """None where the phase before has not finished the item."""
+    make_task: Callable[[str], Task | None]
+    stored: Manifest | None = field(init=False)
+    """The manifest that was there before this command."""
     resumed: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.resumed = self.journal.holds_answers
+        self.stored, self.resumed = read_manifest(self.path), self.journal.holds_answers
+        days = [date.today().isoformat()]
+        if self.resumed:
+            # Format 1 has no date, so the file's own is the best that there is.
+            days.append(date.fromtimestamp(self.path.stat().st_mtime).isoformat())
+        if self.stored and self.resumed:
+            days += filter(None, [self.stored.started])
+            self.manifest = replace(self.manifest, not_applied=self.stored.not_applied)
+        self.manifest = replace(self.manifest, started=min(days))
 
     @property
     def path(self) -> Path:
         return self.journal.path
 
+    def task(self, key: str) -> Task | None:
+        """None where the phase before has not finished the item."""
+        task = self.make_task(key)
+        if task and self.manifest.rules.get(PICTURE_BYTES) == OLD:
+            calls = [replace(call, request=with_pictures(call.request, _as_it_is)) for call in task.calls]
+            return replace(task, calls=calls)
+        return task
+
+    def begin(self) -> None:
+        self.manifest.write(self.path)
+        self.journal.begin()
+
     def discard(self) -> None:
         """For a run that could not start, which should not show up in tables."""
-        self.path.unlink(missing_ok=True)
+        if not self.path.is_symlink():
+            self.path.unlink(missing_ok=True)
         manifest_path(self.path).unlink(missing_ok=True)
+        replies_path(self.path).unlink(missing_ok=True)
 
-    def record(
-        self, key: str, task: Task, item_hash: str, attempts: list[Json], failure: Failure | None, reasks: int
-    ) -> Json:
-        replies = replies_of(attempts)
-        status = "failed" if failure and failure.transient else status_of(task.calls, replies)
-        outcome = task.conclude({} if status == "failed" else replies)
-        api = capabilities(self.manifest.settings["model"]).remote
-        exchange = self.journal.dialect.exchange_fields(task.calls, attempts, failure, api, reasks)
-        return build_record(key, item_hash, status, outcome, exchange, attempts, failure)
+
+def _as_it_is(picture: Picture) -> Picture:
+    return picture if picture.data is None else PreparedPicture(picture.path, picture.data, picture.forbidden)

@@ -10,15 +10,17 @@ from coherence_eval.benchmarks.base import Benchmark, Call, Outcome, Replies, la
 from coherence_eval.benchmarks.interleaving import MAX_DRAWN_PICTURES, Block, rebased
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import changed
-from coherence_eval.engine.layout import Place, model_tag
+from coherence_eval.engine.layout import Place
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
 from coherence_eval.files import digest, safe_name
 from coherence_eval.messages import Request
+from coherence_eval.runners.registry import full_name, short_name
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.journal import Journal
-from coherence_eval.store.manifest import Manifest, Phase, answer_settings, library_versions, prompt_setting
+from coherence_eval.store.manifest import FORMAT_VERSION, Manifest, Phase, following_name, library_versions
+from coherence_eval.store.settings import answer_settings, prompt_setting
 
 
 def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> Stage:
@@ -53,8 +55,8 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
     return Stage(Journal(place.path, dialect), manifest, task)
 
 
-def illustration_stage(split: Split, answers: Stage, model: Model) -> Stage:
-    folder = answers.path.parent / f"drawn-by-{model_tag(model)}"
+def illustration_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> Stage:
+    folder = answers.path.parent / f"drawn-by-{safe_name(tag or short_name(model))}"
 
     def task(key: str, prediction: list[Block]) -> Task:
         blocks = rebased(prediction, answers.path.parent, to=folder)
@@ -72,13 +74,13 @@ def illustration_stage(split: Split, answers: Stage, model: Model) -> Stage:
 
         return Task(calls, None, conclude)
 
-    settings = {"model": model.spec, "extra_body": model.sampling.extra_body}
+    settings = {"model": f"{model.runner}:{full_name(model)}", "extra_body": model.sampling.extra_body}
     manifest = replace(answers.manifest, settings=settings, prices=model.prices, metrics=())
     return _following(answers, "illustrate", folder, manifest, task)
 
 
 def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> Stage:
-    benchmark, folder = split.benchmark, answers.path.parent / f"judged-by-{safe_name(tag or model_tag(model))}"
+    benchmark, folder = split.benchmark, answers.path.parent / f"judged-by-{safe_name(tag or short_name(model))}"
 
     def task(key: str, prediction: Any) -> Task:
         item, shown, kept = split.item(key), prediction, prediction
@@ -117,9 +119,8 @@ def _following(
 
         return Task(made.calls, [made.basis, answer_hash], conclude)
 
-    name = f"{before.path.stem.rpartition('_')[0]}_{'judged' if phase == 'judge' else 'drawn'}.jsonl"
-    follows = os.path.relpath(before.path, folder)
-    manifest = replace(manifest, phase=phase, follows=follows)
+    name, follows = following_name(before.path, phase), os.path.relpath(before.path, folder)
+    manifest = replace(manifest, format_version=FORMAT_VERSION, phase=phase, follows=follows, rules={}, not_applied=())
     return Stage(Journal(folder / name, before.journal.dialect), manifest, task)
 
 

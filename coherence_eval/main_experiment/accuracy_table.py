@@ -52,8 +52,8 @@ def print_table(grouping: str) -> int:
         parts = [*(split(run.rows, grouping).get(group, []) for group in groups), run.rows]
         rows.append([tables.run_label(run), *(m.show(m.mean(part)) for part in parts for m in (EXACT, KENDALL))])
     table = formats.Table(f"COHERENCE by {grouping}", header, rows, tables.notes(runs) + coverage)
-    print(formats.as_text([table]))
-    formats.write_png([table], arguments.output_png)
+    print(formats.as_text([table]), flush=True)
+    write_atomically(arguments.output_png, [formats.as_png([table])])
     if arguments.output_tsv:
         lines = ("\t".join([formats.spreadsheet_cell(row[0]), *row[1:]]) + "\n" for row in [header, *rows])
         write_atomically(arguments.output_tsv, (line.encode() for line in lines))

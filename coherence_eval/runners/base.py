@@ -1,8 +1,10 @@
 """The contract of a runner."""
 
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, Protocol
 
-from coherence_eval.messages import Reply, Request
+from coherence_eval.messages import Picture, Reply, Request
 
 
 class Runner(Protocol):
@@ -15,3 +17,20 @@ class Runner(Protocol):
         """Try once. Raises `Failure` for this request alone, or `RunStopped` if no other would fare better."""
 
     async def close(self) -> None: ...
+
+
+class BatchRunner(Protocol):
+    """Made as a `Runner` is, but called with several requests at once, on the caller's own thread."""
+
+    batch_size: int
+    concurrency: int
+    """How many requests to keep in flight, where a batch is not finished by the time that `start` returns."""
+    not_applied: tuple[str, ...]
+
+    def load(self, picture: Picture) -> Any:
+        """On another thread, ahead of the call. Raises `Failure`."""
+
+    def start(self, requests: Sequence[Request], loaded: Mapping[Picture, Any]) -> Future[list[Reply | Exception]]:
+        """The future raises a too_large `Failure` where a smaller batch may fit. Any other exception stops the run."""
+
+    def close(self) -> None: ...

@@ -19,6 +19,10 @@ class Capabilities:
     loads_weights: bool = False
     """It loads a model from a folder or the Hub, under the engine's options."""
     tensor_parallel: bool = False
+    batched: bool = False
+    """It is a `BatchRunner`, called with several requests at once on the caller's own thread."""
+    anonymous: bool = False
+    """Its name says nothing of its weights, so a run of it needs a tag."""
     draws: bool = False
     repeatable: Literal["never", "when greedy", "by seed"] = "never"
     """When one request always gets one reply. "by seed" is for a runner that ignores the temperature."""

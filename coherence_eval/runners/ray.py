@@ -8,8 +8,9 @@ import ray
 
 from coherence_eval.config.model import Model
 from coherence_eval.data import images
-from coherence_eval.messages import Failure, Message, Picture, Reply, Request
+from coherence_eval.messages import Failure, PreparedPicture, Reply, Request, with_pictures
 from coherence_eval.problems import RunStopped, UsageError, one_line
+from coherence_eval.runners.base import Runner
 from coherence_eval.runners.registry import open_runner
 
 _RESTARTS = 3
@@ -21,7 +22,7 @@ class Replica:
     def __init__(self, model: Model, most_pictures: int) -> None:
         self._problem: UsageError | None = None
         try:
-            self._runner = open_runner(model, most_pictures)
+            self._runner: Runner = open_runner(model, most_pictures)
         except UsageError as error:
             self._problem = UsageError(str(error))
 
@@ -50,7 +51,9 @@ class RayRunner:
         except BaseException as error:
             self._disconnect()
             if isinstance(error, ConnectionError | ValueError | ray.exceptions.RayError):
-                raise UsageError(f"Ray cannot start the replicas: {one_line(error)} (check --ray-address)") from error
+                raise UsageError(
+                    f"Ray cannot start the replicas: {one_line(error)} (check {model.flag('ray_address')})"
+                ) from error
             raise
 
     def _start(self, model: Model, most_pictures: int) -> None:
@@ -59,7 +62,8 @@ class RayRunner:
         gpus_each = engine.tensor_parallel_size * engine.pipeline_parallel_size if gpus_in_sight else 0
         if count * gpus_each > gpus_in_sight:
             raise UsageError(
-                f"{count} replicas need {count * gpus_each} GPUs, and Ray has {gpus_in_sight:g}: lower --replicas"
+                f"{count} replicas need {count * gpus_each} GPUs, and Ray has {gpus_in_sight:g}: "
+                f"lower {model.flag('replicas')}"
             )
         actor = ray.remote(Replica).options(
             num_gpus=gpus_each,
@@ -101,14 +105,9 @@ class RayRunner:
             ray.shutdown()
 
     def _with_bytes(self, request: Request) -> Request:
-        def loaded(message: Message) -> Message:
-            parts = (
-                replace(part, data=images.encode(part, self._policy)) if isinstance(part, Picture) else part
-                for part in message.parts
-            )
-            return replace(message, parts=tuple(parts))
-
-        return replace(request, messages=tuple(map(loaded, request.messages)))
+        return with_pictures(
+            request, lambda picture: PreparedPicture(picture.path, images.encode(picture, self._policy))
+        )
 
 
 def _unwrap(result: Any) -> Any:

@@ -1,13 +1,15 @@
 """Finding and opening the runner of a model."""
 
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 from urllib.parse import urlsplit
 
 from coherence_eval.config.model import Model
 from coherence_eval.problems import UsageError, needs_extra
-from coherence_eval.runners.base import Runner
 from coherence_eval.runners.capabilities import Capabilities
+from coherence_eval.runners.function_loading import check_function_name
 
 RUNNERS = {
     "api": Capabilities("api:ApiRunner", remote=True, billed=True, draws=True),
@@ -17,8 +19,10 @@ RUNNERS = {
     "transformers": Capabilities(
         "transformers:TransformersRunner", ("torch", "transformers"), loads_weights=True, repeatable="when greedy"
     ),
+    "python": Capabilities("function:FunctionRunner", batched=True, anonymous=True, draws=True),
     "baseline": Capabilities("baselines:BaselineRunner", names=("random", "identity"), repeatable="by seed"),
 }
+DEFAULT_ADDRESS = "https://api.openai.com/v1"
 _IMPORTED = "outside"
 
 
@@ -30,6 +34,11 @@ def capabilities(spec: str) -> Capabilities:
 
 def imported_model(name: str) -> Model:
     return Model(f"{_IMPORTED}:{name}")
+
+
+def function_spec(function: Callable[..., Any]) -> str:
+    named = getattr(function, "func", function)  # A partial has no name of its own.
+    return f"python:{getattr(named, '__name__', type(named).__name__).strip('<>')}"
 
 
 def check_model(model: Model) -> None:
@@ -45,6 +54,8 @@ def check_model(model: Model) -> None:
     if can.names and model.name not in can.names:
         choices = " or ".join(f"{model.runner}:{name}" for name in can.names)
         raise UsageError(f"unknown {model.runner} '{model.name}': choose {choices}")
+    if can.batched and model.function is None:
+        check_function_name(model)
     if can.remote:
         _check_endpoint(model)
     for extra, libraries in {model.runner: can.libraries, "ray": ("ray",) * _uses_ray(model)}.items():
@@ -54,14 +65,16 @@ def check_model(model: Model) -> None:
                     raise ModuleNotFoundError(name=library)
 
 
-def open_runner(model: Model, most_pictures: int) -> Runner:
+def open_runner(model: Model, most_pictures: int) -> Any:
+    """A `Runner`, or a `BatchRunner` where the capabilities say so."""
     module, name = ("ray:RayRunner" if _uses_ray(model) else str(capabilities(model.spec).runner)).split(":")
-    runner: Runner = getattr(import_module(f"{__package__}.{module}"), name)(model, most_pictures)
-    return runner
+    return getattr(import_module(f"{__package__}.{module}"), name)(model, most_pictures)
 
 
 def full_name(model: Model) -> str:
-    return model.location if capabilities(model.spec).loads_weights else model.name
+    """What a run's settings call the model."""
+    can = capabilities(model.spec)
+    return "function" if can.anonymous else model.location if can.loads_weights else model.name
 
 
 def short_name(model: Model) -> str:
@@ -69,7 +82,16 @@ def short_name(model: Model) -> str:
     can = capabilities(model.spec)
     if can.names:
         return f"{model.runner}-{model.name}"
+    if can.anonymous:
+        return model.name.rpartition(":")[2]
     return model.name if can.remote else full_name(model).rstrip("/").rpartition("/")[2]
+
+
+def address_of(model: Model) -> str:
+    """Without a password or a query, either of which may be a secret."""
+    address = urlsplit(model.transport.api_base or DEFAULT_ADDRESS)
+    shown = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+    return shown.replace(model.api_key, "[key]") if model.api_key and len(model.api_key) >= 16 else shown
 
 
 def is_repeatable(model: Model) -> bool:
@@ -87,7 +109,8 @@ def _uses_ray(model: Model) -> bool:
     engine = model.engine
     spans_machines = engine.engine_options.get("distributed_executor_backend") == "ray"
     wanted = engine.replicas or (engine.ray_address and not spans_machines)
-    return bool(wanted) and not capabilities(model.spec).remote
+    can = capabilities(model.spec)
+    return bool(wanted) and not (can.remote or can.batched)
 
 
 def _check_endpoint(model: Model) -> None:
@@ -99,7 +122,7 @@ def _check_endpoint(model: Model) -> None:
     if key and not (key.isascii() and key.isprintable()):
         raise UsageError(f"{prefix}API_KEY holds a character that no key has: paste it again")
     try:
-        address = urlsplit(base or "https://api.openai.com")
+        address = urlsplit(base or DEFAULT_ADDRESS)
         valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
     except ValueError:
         valid = False

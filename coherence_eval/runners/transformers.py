@@ -31,8 +31,8 @@ class TransformersRunner:
             self._load(model)
         except Exception as error:
             raise UsageError(
-                f"cannot load {model.spec}: {one_line(error, 300)} (check the Hub id or folder, and --device; "
-                "a model with its own code needs --trust-remote-code)"
+                f"cannot load {model.spec}: {one_line(error, 300)} (check the Hub id or folder, and "
+                f"{model.flag('device')}; a model with its own code needs {model.flag('trust_remote_code')})"
             ) from error
         if most_pictures and not self._sees:
             raise UsageError(f"{model.spec} takes no pictures: choose a vision-language model")

@@ -39,8 +39,9 @@ class VllmRunner:
             raise
         except Exception as error:
             raise UsageError(
-                f"vLLM cannot start {model.name}: {one_line(error, 400)} (check the Hub id or folder, --max-model-len "
-                "and --tensor-parallel-size; a model with its own code needs --trust-remote-code)"
+                f"vLLM cannot start {model.name}: {one_line(error, 400)} (check the Hub id or folder, "
+                f"{model.flag('max_model_len')} and {model.flag('tensor_parallel_size')}; "
+                f"a model with its own code needs {model.flag('trust_remote_code')})"
             ) from error
 
     def _engine_options(self, most_pictures: int) -> Json:

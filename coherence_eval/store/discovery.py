@@ -3,15 +3,17 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from coherence_eval.files import absolute
 from coherence_eval.problems import UsageError
 from coherence_eval.store.dialect import Dialect
-from coherence_eval.store.manifest import SUFFIX
+from coherence_eval.store.manifest import SUFFIX, Manifest, is_result_name, read_manifest, result_files_in
 from coherence_eval.store.result_file import ResultFile, read_result_file
 from coherence_eval.store.run import Run
+from coherence_eval.store.settings import differing_setting
 
 
 def find_runs(paths: Iterable[Path], dialect: Dialect) -> list[Run]:
@@ -28,20 +30,18 @@ def find_runs(paths: Iterable[Path], dialect: Dialect) -> list[Run]:
 
 
 def group_runs(files: Iterable[ResultFile]) -> list[Run]:
-    groups: dict[tuple[object, ...], list[ResultFile]] = defaultdict(list)
+    kinds: dict[tuple[object, ...], list[list[ResultFile]]] = defaultdict(list)
+    groups = []
     for file in files:
         made = file.manifest
         model = made.settings["model"] if made.format_version == 0 else None
-        # A folder may hold files that we resumed beside files that we did not.
-        alike = [
-            key for key in groups if key[:5] == (file.path.parent, made.benchmark, made.variant, made.runner, model)
-        ]
-        same = (key for key in alike if not made.format_version or key[5] in (None, _fingerprint(file)))
-        key = next(same, (file.path.parent, made.benchmark, made.variant, made.runner, model, _fingerprint(file)))
-        groups[key].append(file)
-    runs = [Run(_label(members[0]), _without_repeats(members)) for members in groups.values()]
-    _tell_apart(runs)
-    return runs
+        alike = kinds[file.path.parent, made.benchmark, made.variant, made.runner, model]
+        group = next((group for group in alike if _belong_together(group[0].manifest, made)), None)
+        if group is None:
+            alike.append(group := [])
+            groups.append(group)
+        group.append(file)
+    return tell_apart([Run(_label(members[0]), _without_repeats(members)) for members in groups])
 
 
 def scored(runs: list[Run]) -> list[Run]:
@@ -50,8 +50,9 @@ def scored(runs: list[Run]) -> list[Run]:
     return [run for run in runs if run.metrics or not any(file.path in followed for file in run.files)]
 
 
-def _fingerprint(file: ResultFile) -> str | None:
-    return str(sorted(file.manifest.settings.items())) if file.manifest.format_version else None
+def _belong_together(one: Manifest, other: Manifest) -> bool:
+    """A folder may hold files that we resumed beside files that we did not, whose settings are unknown."""
+    return not (one.format_version and other.format_version and differing_setting(one, other))
 
 
 def _result_files(root: Path, dialect: Dialect) -> Iterator[Path]:
@@ -61,10 +62,21 @@ def _result_files(root: Path, dialect: Dialect) -> Iterator[Path]:
             subfolders.clear()
             continue
         seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        subfolders[:] = sorted(name for name in subfolders if not _is_put_away(Path(folder, name)))
         for name in sorted(set(names)):
-            if not name.startswith(".") and (name + SUFFIX in names or dialect.is_result_file(name)):
+            ours = name + SUFFIX in names and is_result_name(name)
+            if ours or (not name.startswith(".") and dialect.is_result_file(name)):
                 yield Path(folder, name)
+
+
+def _is_put_away(folder: Path) -> bool:
+    """A hidden folder is skipped, unless its name is the tag of the run inside."""
+    if not folder.name.startswith("."):
+        return False
+    with suppress(UsageError, OSError):
+        files = (file for place in (folder, *folder.iterdir()) for file in result_files_in(place))
+        return not any((manifest := read_manifest(file)) and manifest.tag == folder.name for file in files)
+    return True
 
 
 def _label(file: ResultFile) -> str:
@@ -80,14 +92,14 @@ def _without_repeats(files: list[ResultFile]) -> list[ResultFile]:
     """Where two files hold one item, the newer counts."""
     seen: set[tuple[str, str]] = set()
     kept = []
-    for file in sorted(files, key=lambda file: -file.path.stat().st_mtime):
+    for file in sorted(files, key=lambda file: -file.modified):
         rows = [row for row in file.rows if (row.source, row.key) not in seen]
         seen.update((row.source, row.key) for row in rows)
         kept.append(file if len(rows) == len(file.rows) else replace(file, rows=rows))
     return sorted(kept, key=lambda file: file.path)
 
 
-def _tell_apart(runs: list[Run]) -> None:
+def tell_apart(runs: list[Run]) -> list[Run]:
     details: list[Callable[[Run], str]] = [
         lambda run: run.manifest.runner,
         lambda run: run.manifest.settings["model"] or "",
@@ -100,3 +112,4 @@ def _tell_apart(runs: list[Run]) -> None:
         for run in runs:
             if differing[run.task, run.label] > 1 and detail(run):
                 run.label += f" ({detail(run)})"
+    return runs

@@ -11,37 +11,15 @@ from typing import Literal
 import msgspec
 
 from coherence_eval.benchmarks.base import Metric
-from coherence_eval.config.model import Model, Prices
-from coherence_eval.config.options import flag
+from coherence_eval.benchmarks.rules import OLD, OLD_RULES
+from coherence_eval.config.model import Prices
 from coherence_eval.files import Json, write_json
 from coherence_eval.problems import UsageError
-from coherence_eval.runners.registry import capabilities, full_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".manifest.json"
 
 Phase = Literal["answer", "illustrate", "judge", "errors"]
-
-# These place or size a local engine. Any other engine option, such as quantization, may change answers.
-_PLACEMENT_OPTIONS = {
-    "device_map",
-    "disable_custom_all_reduce",
-    "disable_log_stats",
-    "distributed_executor_backend",
-    "download_dir",
-    "enable_chunked_prefill",
-    "enable_prefix_caching",
-    "enforce_eager",
-    "gpu_memory_utilization",
-    "limit_mm_per_prompt",
-    "max_model_len",
-    "max_num_batched_tokens",
-    "max_num_seqs",
-    "mm_processor_cache_gb",
-    "pipeline_parallel_size",
-    "tensor_parallel_size",
-}
-_SETTING_NAMES = {"prompt": "prompt wording (--prompt, --upstream-prompts or --judge-prompt)"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +37,12 @@ class Manifest:
     """ours, upstream or custom."""
     settings: Json = field(default_factory=dict)
     """What changes answers. A file holds answers under one set of these only."""
+    not_applied: tuple[str, ...] = ()
+    """The settings that the model had no way to take."""
+    rules: dict[str, int] = field(default_factory=dict)
+    """The version of each rule that its requests were made under."""
+    started: str | None = None
+    """The day on which its first reply was asked for."""
     source: str
     data: str | None = None
     images_root: str | None = None
@@ -75,6 +59,10 @@ class Manifest:
     selected: dict[str, dict[str, str]] = field(default_factory=dict)
     """The key of each selected item, with its groups."""
 
+    @property
+    def by_judge(self) -> bool:
+        return self.phase in ("judge", "errors")
+
     def followed_file(self, result_file: Path) -> Path:
         return Path(os.path.normpath(result_file.parent / (self.follows or "")))
 
@@ -86,6 +74,21 @@ def manifest_path(result_file: Path) -> Path:
     return result_file.with_name(result_file.name + SUFFIX)
 
 
+def following_name(result_file: Path, phase: Phase) -> str:
+    return f"{result_file.stem.rpartition('_')[0]}_{'judged' if phase == 'judge' else 'drawn'}.jsonl"
+
+
+def is_result_name(name: str) -> bool:
+    """macOS puts a "._" file beside each file that it copies to another kind of disk."""
+    return not name.startswith("._")
+
+
+def result_files_in(folder: Path) -> list[Path]:
+    """Those that have a manifest."""
+    paths = (path.with_name(path.name.removesuffix(SUFFIX)) for path in sorted(folder.glob(f"?*{SUFFIX}")))
+    return [path for path in paths if is_result_name(path.name) and path.exists()]
+
+
 def read_manifest(result_file: Path) -> Manifest | None:
     path = manifest_path(result_file)
     if not path.exists():
@@ -94,41 +97,19 @@ def read_manifest(result_file: Path) -> Manifest | None:
         stored = json.loads(path.read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise UsageError(f"{path} was written by a newer coherence-eval: upgrade to read it")
-        return msgspec.convert(stored, Manifest)
-    except (ValueError, LookupError, TypeError, msgspec.ValidationError) as error:
+        return msgspec.convert(_from_format_1(stored) if stored["format_version"] == 1 else stored, Manifest)
+    except (ValueError, LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise UsageError(f"{path} is damaged ({error}): restore it, or use another --tag") from None
 
 
-def answer_settings(model: Model) -> Json:
-    settings = {"model": f"{model.runner}:{full_name(model)}"} | vars(model.sampling) | vars(model.policy)
-    settings["top_p"] = model.sampling.top_p or 1.0
-    if capabilities(model.spec).remote:
-        settings["image_url_mode"] = model.transport.image_url_mode
-    else:
-        options = model.engine.engine_options
-        settings["processor_options"] = model.engine.processor_options
-        settings["engine_options"] = {name: options[name] for name in options if name not in _PLACEMENT_OPTIONS}
-    stored: Json = json.loads(json.dumps(settings, default=str))
-    return stored
-
-
-def prompt_setting(wording: tuple[str, str]) -> Json:
-    whose, wording_hash = wording
-    return {"prompt": f"{whose} {wording_hash[:12]}".strip()}
-
-
-def refuse_other_settings(result_file: Path, stored: Manifest, wanted: Manifest) -> None:
-    if stored.source != wanted.source:
-        raise UsageError(f"{result_file} holds the answers for {stored.source}: name another output file")
-    for name, value in wanted.settings.items():
-        if (before := stored.settings.get(name, value)) != value:
-            judged = wanted.phase in ("judge", "errors")
-            advice = "use another --judge-tag" if judged else "use another --tag (or output file)"
-            label = _SETTING_NAMES.get(name, name if name in ("version", "variant") else flag(name))
-            raise UsageError(
-                f"{result_file} was {'judged' if judged else 'run'} with {label} {json.dumps(before)}, "
-                f"not {json.dumps(value)}: go back to that, or {advice}"
-            )
+def _from_format_1(stored: Json) -> Json:
+    """It keeps its version, since some of its rules show only once it is resumed. Groups could be of any type."""
+    rules = {name: OLD for name in stored.get("benchmark_options", ()) if name in OLD_RULES}
+    selected = stored.get("selected", {})
+    if not all(isinstance(name, str) for groups in selected.values() for name in groups.values()):
+        selected = {key: {by: str(name) for by, name in groups.items()} for key, groups in selected.items()}
+    clusters = {key: str(cluster) for key, cluster in stored.get("clusters", {}).items()}
+    return stored | {"rules": rules, "selected": selected, "clusters": clusters}
 
 
 @cache

@@ -1,7 +1,8 @@
 """A record: the benchmark's fields, the dialect's, then ours. See docs/results.md."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
@@ -10,10 +11,16 @@ from coherence_eval.files import Json
 from coherence_eval.messages import Failure, Reply
 from coherence_eval.store.usage import Usage
 
+Identity = tuple[str, str, int | None]
+"""What tells one of an item's replies from another: its call, the hash of its request, and its seed."""
 
-def attempt_of(call: str, reply: Reply, seed: int | None = None, seconds: float | None = None) -> Json:
+
+def attempt_of(
+    call: str, request_hash: str, reply: Reply, seed: int | None = None, seconds: float | None = None
+) -> Json:
     attempt = {
         "call": call,
+        "request_hash": request_hash,
         "text": reply.text,
         "reasoning": reply.reasoning,
         "finish_reason": reply.finish_reason,
@@ -25,11 +32,44 @@ def attempt_of(call: str, reply: Reply, seed: int | None = None, seconds: float 
     return attempt | {"logprobs": reply.logprobs} if reply.logprobs else attempt
 
 
+def stamped(attempt: Json, request_hash: str) -> Json:
+    return {"call": attempt["call"], "request_hash": request_hash} | attempt | {"request_hash": request_hash}
+
+
+def attempts_in(record: Json) -> list[Json]:
+    """Format 1 has no request hashes: there the hash of the whole item stands in."""
+    attempts = record.get("attempts", ()) if "item_hash" in record else ()
+    return [one if "request_hash" in one else stamped(one, record["item_hash"]) for one in attempts]
+
+
+def identity(attempt: Json) -> Identity:
+    return attempt["call"], attempt["request_hash"], attempt["seed"]
+
+
+def identities_in(record: Json) -> set[Identity]:
+    """Also as they were in format 1."""
+    own = set(map(identity, attempts_in(record)))
+    return own | {(call, record["item_hash"], seed) for call, _, seed in own}
+
+
+def plain_scores(scores: Mapping[str, Any]) -> dict[str, float]:
+    """A benchmark may give bools, NumPy's numbers, or None for no score. Format 1 stored NumPy's as text."""
+    words = {"True": 1.0, "False": 0.0}
+    return {
+        str(name): float(words.get(value, value) if isinstance(value, str) else value)
+        for name, value in scores.items()
+        if value is not None
+    }
+
+
+def reply_of(attempt: Json) -> Reply:
+    return Reply(attempt["text"], attempt["reasoning"], attempt["finish_reason"], logprobs=attempt.get("logprobs"))
+
+
 def replies_of(attempts: Iterable[Json]) -> dict[str, list[Reply]]:
     replies = defaultdict(list)
     for attempt in attempts:
-        reply = Reply(attempt["text"], attempt["reasoning"], attempt["finish_reason"], logprobs=attempt.get("logprobs"))
-        replies[attempt["call"]].append(reply)
+        replies[attempt["call"]].append(reply_of(attempt))
     return dict(replies)
 
 

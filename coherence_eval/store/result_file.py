@@ -10,8 +10,8 @@ from coherence_eval.benchmarks.base import Row
 from coherence_eval.files import Json, digest
 from coherence_eval.store.brief import Brief
 from coherence_eval.store.dialect import Dialect
-from coherence_eval.store.journal import side_replies
 from coherence_eval.store.manifest import Manifest, read_manifest
+from coherence_eval.store.reply_log import ReplyLog
 from coherence_eval.store.scanning import scan
 from coherence_eval.store.usage import Usage
 
@@ -27,6 +27,11 @@ class ResultFile:
     failures: list[tuple[str, str]] = field(default_factory=list)
     """The cause and message of each failed item."""
     damaged_lines: list[int] = field(default_factory=list)
+    modified: float = 0
+    unreadable: list[str] = field(default_factory=list, repr=False)
+    """The items of which no reply could be read."""
+    readable: int = 0
+    """The count of the other items with replies."""
     before: "ResultFile | None" = None
     """The phase that this one builds on."""
     places: dict[str, tuple[int, int]] = field(default_factory=dict, repr=False)
@@ -48,8 +53,9 @@ class ResultFile:
 def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = False) -> ResultFile:
     manifest = read_manifest(path)
     found: dict[str, tuple[Brief, tuple[int, int]]] = {}
-    damaged = []
+    damaged, log = [], ReplyLog(path)
     for line in scan(path, dialect) if manifest is None or path.exists() else ():
+        log.notice(line)
         brief = line.brief if line.brief is None or line.brief.status else dialect.scored(line.brief, line.text)
         if line.key is not None and brief is not None:
             found[line.key] = brief, (line.offset, len(line.text))
@@ -57,7 +63,7 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
             # With a manifest, the item of a damaged line shows up as missing.
             damaged.append(line.number)
     manifest = manifest or dialect.manifest(path, {key: brief for key, (brief, _) in found.items()})
-    result = ResultFile(path, manifest, damaged_lines=damaged)
+    result = ResultFile(path, manifest, damaged_lines=damaged, modified=path.stat().st_mtime if path.exists() else 0)
     if keep_predictions:
         result.predictions = {key: brief.prediction for key, (brief, _) in found.items()}
     if manifest.follows:
@@ -70,10 +76,15 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
             result.places[key] = place
         if brief.failure:
             result.failures.append((brief.failure["cause"], brief.failure["message"]))
+        if brief.usage.replies and brief.status != "failed":
+            if brief.status == "ok" or any((brief.scores or {}).values()):
+                result.readable += 1
+            else:
+                result.unreadable.append(key)
         status, cluster = brief.status or "missing", manifest.clusters.get(key)
         result.rows.append(Row(manifest.source, key, status, groups, brief.scores or {}, cluster, brief.answer))
-    aside = side_replies(path, {key: (brief.item_hash, brief.usage.replies) for key, (brief, _) in found.items()})
-    unfinished = [attempt for (key, _), held in aside.items() if key in manifest.selected for attempt in held.values()]
+    log.settle()
+    unfinished = [attempt for key in log.keys if key in manifest.selected for attempt in log.attempts(key)]
     result.usage = Usage.total(
         [Usage.of(unfinished), *(found[key][0].usage for key in manifest.selected if key in found)]
     )

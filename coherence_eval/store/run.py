@@ -8,6 +8,7 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Metric, Row
 from coherence_eval.benchmarks.registry import BUILT_IN, benchmark_class, open_benchmarks
+from coherence_eval.benchmarks.rules import OLD
 from coherence_eval.data.sources import Origin
 from coherence_eval.files import Json
 from coherence_eval.store.manifest import Manifest
@@ -58,7 +59,18 @@ class Run:
     @cached_property
     def complete(self) -> bool:
         unread = any(file.manifest.invalid_rows or file.damaged_lines for file in self.files)
-        return not unread and not any(row.status in UNSEEN for row in self.rows)
+        return not (unread or self.judge_is_unreadable) and not any(row.status in UNSEEN for row in self.rows)
+
+    @property
+    def judge_is_unreadable(self) -> bool:
+        """The judge replied, but no verdict of its could be read."""
+        replied = any(file.unreadable for file in self.files)
+        return self.manifest.by_judge and replied and not any(file.readable for file in self.files)
+
+    @property
+    def old_rules(self) -> list[str]:
+        rules = (rule for file in self.files for phase in file.phases for rule in phase.manifest.rules.items())
+        return sorted({name for name, version in rules if version == OLD})
 
     def records(self) -> Iterator[Json]:
         """The stored record of each selected item that has one."""
@@ -68,4 +80,8 @@ class Run:
         """None for a user's own benchmark: a result file must not be able to name code to run."""
         if self.manifest.benchmark_spec.lower() not in BUILT_IN:
             return None
-        return open_benchmarks(self.manifest.benchmark, self.manifest.benchmark_options)[0]
+        benchmark = open_benchmarks(self.manifest.benchmark, self.manifest.benchmark_options)[0]
+        if old := benchmark.rules.keys() & self.old_rules:
+            benchmark.rules = {**benchmark.rules, **dict.fromkeys(old, OLD)}
+            benchmark.recall(self.records())
+        return benchmark

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from coherence_eval.store.brief import Brief
 from coherence_eval.store.dialect import Dialect
+from coherence_eval.store.records import plain_scores
 
 
 class Line(msgspec.Struct, frozen=True, gc=False):
@@ -34,7 +36,14 @@ def _identify(text: bytes, decoder: "msgspec.json.Decoder[Brief]", dialect: Dial
             brief = decoder.decode(text)
         except (msgspec.DecodeError, UnicodeDecodeError):
             # msgspec refuses lone surrogates, NaN and a BOM, which Python writes or reads.
-            brief = msgspec.convert(json.loads(text), dialect.brief_type, strict=False)
+            brief = msgspec.convert(_plain(json.loads(text)), dialect.brief_type, strict=False)
         return brief.key if brief.key is not None and brief.status is not None else dialect.key(brief), brief
-    except (ValueError, msgspec.ValidationError, RecursionError):
+    except (ValueError, TypeError, msgspec.ValidationError, RecursionError):
         return None, None
+
+
+def _plain(record: Any) -> Any:
+    """Format 1 holds a benchmark's keys and scores in whatever type it gave them."""
+    if not (isinstance(record, dict) and "item_hash" in record and isinstance(record.get("scores"), dict)):
+        return record
+    return record | {"key": str(record.get("key")), "scores": plain_scores(record["scores"])}

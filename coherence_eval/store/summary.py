@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from coherence_eval.benchmarks.base import Benchmark, Metric, Row, split
+from coherence_eval.benchmarks.rules import OLD_RULES
 from coherence_eval.files import Json
 from coherence_eval.problems import one_line
 from coherence_eval.runners.registry import capabilities
@@ -16,8 +17,8 @@ from coherence_eval.store.usage import Usage
 
 _REMEDIES = {
     "transport": "run the same command again",
-    "rate_limit": "run again, with --requests-per-minute or a lower --concurrency",
-    "context_length": "give the model a longer context (--max-model-len), or use --max-pixels under a new --tag",
+    "rate_limit": "run again, with --requests-per-minute or a lower --{role}concurrency",
+    "context_length": "give the model a longer context (--{role}max-model-len), or use --max-pixels under a new --tag",
     "too_large": "use an endpoint with higher limits, or --max-pixels under a new --tag",
     "bad_picture": "fix the file or --images-root (`coherence-eval check` lists every fault), then run again",
     "rejected": "correct what the message names, then run again",
@@ -46,6 +47,7 @@ def summarize(run: Run, benchmark: Benchmark[Any] | None) -> Json:
         "output_tokens": sum(phase["output_tokens"] for phase in phases),
         "cost": None if None in costs or not costs else sum(costs),
         "phases": phases,
+        **({"old_rules": run.old_rules} if run.old_rules else {}),
         **{
             f"by_{grouping}": {name: _figures(part, run.metrics) for name, part in split(rows, grouping, order).items()}
             for grouping in groupings
@@ -56,10 +58,16 @@ def summarize(run: Run, benchmark: Benchmark[Any] | None) -> Json:
 def problems(run: Run) -> list[str]:
     """Each reason why the run is incomplete, with its remedy."""
     lines = []
-    failures = [failure for file in run.files for phase in file.phases for failure in phase.failures]
-    for cause, count in Counter(cause for cause, _ in failures).most_common():
-        example = one_line(next(message for kind, message in failures if kind == cause), 300)
-        lines.append(f"{count} failed ({cause}), such as: {example}. To fix: {_REMEDIES.get(cause, 'run again')}.")
+    failures = [
+        (cause, "judge-" if phase.manifest.by_judge else "", message)
+        for file in run.files
+        for phase in file.phases
+        for cause, message in phase.failures
+    ]
+    for (cause, role), count in Counter(failure[:2] for failure in failures).most_common():
+        example = one_line(next(message for *kind, message in failures if kind == [cause, role]), 300)
+        remedy = _REMEDIES.get(cause, "run again").format(role=role)
+        lines.append(f"{count} failed ({cause}), such as: {example}. To fix: {remedy}.")
     upstream_failures = sum(len(phase.failures) for file in run.files for phase in file.phases[:-1])
     if (missing := run.statuses.get("missing", 0) - upstream_failures) > 0:
         imported = capabilities(run.manifest.runner).imported
@@ -67,6 +75,11 @@ def problems(run: Run) -> list[str]:
         lines.append(f"{missing} missing. To fix: {remedy}.")
     if invalid := sum(file.manifest.invalid_rows for file in run.files):
         lines.append(f"{invalid} invalid rows were left out. To fix: correct them (`coherence-eval check` lists them).")
+    if run.judge_is_unreadable:
+        lines.append(
+            f"no verdict of the judge could be read; one reply was: {_unreadable_reply(run)}. To fix: try another "
+            "judge, or a higher --judge-max-tokens or another --judge-prompt under a new --judge-tag."
+        )
     lines += [
         f"{file.path}:{file.damaged_lines[0]} is not a record ({len(file.damaged_lines)} such lines). "
         "To fix: resume the run."
@@ -76,9 +89,20 @@ def problems(run: Run) -> list[str]:
     return lines
 
 
+def _unreadable_reply(run: Run) -> str:
+    file = next(file for file in run.files if file.unreadable)
+    attempt = (file.record(file.unreadable[0]) or {})["attempts"][-1]
+    ending = {"length": " (cut off)", "refusal": " (a refusal)"}.get(attempt["finish_reason"], "")
+    return f'"{one_line(attempt["text"] or attempt["reasoning"] or "", 300)}"{ending}'
+
+
+def old_rule_notes(label: str, rules: Sequence[str]) -> list[str]:
+    return [f"{label} is on the old rule for {name.replace('_', ' ')}: {OLD_RULES[name]}." for name in rules]
+
+
 def advice(summary: Json) -> list[str]:
     """What a user should know of a run, even a complete one."""
-    lines = []
+    lines = old_rule_notes(summary["label"], summary.get("old_rules", ()))
     for phase in summary["phases"]:
         judge = "judge-" if phase["phase"] == "judge" else ""
         if (truncated := phase["statuses"].get("truncated", 0)) > _COMMON_SHARE * summary["total"]:
@@ -86,6 +110,8 @@ def advice(summary: Json) -> list[str]:
                 f"{truncated} replies of {phase['model']} were cut off before an answer: "
                 f"raise --{judge}max-tokens, under a new --{judge}tag."
             )
+        if unused := phase.get("not_applied"):
+            lines.append(f"Not applied, since {phase['model']} does not take them: {', '.join(unused)}.")
         if phase["replies_without_usage"] and phase["cost"] is not None:
             lines.append(f"{phase['replies_without_usage']} replies came without usage, so the true cost is higher.")
     if missed := summary.get("missed_by_official_parser"):
@@ -111,4 +137,5 @@ def _phase(files: Sequence[ResultFile]) -> Json:
         "statuses": dict(Counter(row.status for file in files for row in file.rows)),
         **msgspec.structs.asdict(usage),
         "cost": None if None in costs else sum(filter(None, costs)),
+        **({"not_applied": list(manifest.not_applied)} if manifest.not_applied else {}),
     }

@@ -14,6 +14,7 @@ from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import problems, summarize
 
+ANALYSIS_SUFFIX = "_error_analysis"
 CASES_SUFFIX = "_analysis.jsonl"
 
 
@@ -29,7 +30,7 @@ class Judged:
 def default_folder(results: Path) -> Path:
     results = absolute(results)
     folder = results.parent if results.is_file() else results
-    return folder.with_name(f"{folder.name}_error_analysis")
+    return folder.with_name(folder.name + ANALYSIS_SUFFIX)
 
 
 def misses_of(file: ResultFile) -> list[str]:
@@ -43,7 +44,7 @@ class ErrorFiles:
 
     @classmethod
     def within(cls, folder: Path, results: Path) -> "ErrorFiles":
-        name = default_folder(results).name.removesuffix("_error_analysis")
+        name = default_folder(results).name.removesuffix(ANALYSIS_SUFFIX)
         return cls(folder / f"{name}{CASES_SUFFIX}", folder / f"{name}_analysis.summary.json")
 
 

@@ -19,11 +19,13 @@ def upstream_layout(output_file: Path | None, output_dir: Path, both_ablations: 
             return standard_layout(output_dir)(benchmark, source, model)
         if output_file is None:
             path = absolute(output_dir) / f"{source.path.stem}_ablation_{mode}.jsonl"
-            return Place(path, model_tag(model), None, owns_folder=not both_ablations)
+            return Place(path, model_tag(model, path.parent), None, owns_folder=not both_ablations)
         path = absolute(output_file)
         if both_ablations:
             path = path.with_name(f"{path.name.removesuffix('.jsonl')}.{mode}.jsonl")
-        return Place(path, model_tag(model), None if mode else "", owns_folder=False)
+        return Place(
+            path, model_tag(model, path.parent), None if mode else "", owns_folder=False, named_after_data=False
+        )
 
     return place
 

@@ -22,10 +22,10 @@ JUDGE, PAINTER = ("--judge", "api:judge"), ("--illustrator", "api:painter")
 
 @pytest.fixture
 def sibling(cli, server, tmp_path):
-    def run(name, *flags, **behaviour):
+    def run(name, *flags, code=0, **behaviour):
         server.respond = studio(name, **behaviour)
         result = cli("run", make_sibling(name, tmp_path / name), "--benchmark", name, "--model", "api:m", *flags)
-        assert result.code == 0, result.err
+        assert result.code == code, result.err
         return read_json(next(Path("results/m").glob(f"{name}*/summary.json")))
 
     return run
@@ -284,17 +284,26 @@ def test_mir_takes_no_answer_from_a_reply_that_was_cut_off(sibling):
     }
 
 
-def test_correcting_the_image_only_tasks_drops_their_zeros_and_judges_only_those_again(sibling, server):
+def test_correcting_the_image_only_tasks_drops_their_zeros_and_keeps_the_other_verdicts(sibling, server):
     flags, pictures_only = (*JUDGE, *PAINTER), {"answer": lambda seen: "<picture>a kite</picture>"}
     assert sibling("interleavedbench", *flags, **pictures_only)["aspect_means"]["text_quality"] == 0
     named = ("--image-only-tasks", "wikihow_next_step", "--image-only-tasks", "image_editing")
     assert sibling("interleavedbench", *flags, *named, **pictures_only)["coverage"]["text_quality"] == 0
-    assert len(to(server, "judge")) == (6 + 4) * 3
+    assert len(to(server, "judge")) == 6 * 3
 
 
 def test_an_unreadable_judge_gives_no_average_rather_than_zero(sibling):
-    summary = sibling("interleavedbench", *JUDGE, verdict=lambda seen: "I cannot say")
+    summary = sibling("interleavedbench", *JUDGE, code=1, verdict=lambda seen: "I cannot say")
     assert (summary["average"], summary["coverage"]["average"]) == (None, 0)
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_a_judge_without_one_readable_verdict_leaves_the_run_incomplete_and_is_quoted(sibling, cli, name):
+    summary = sibling(name, *JUDGE, code=1, verdict=lambda seen: "I cannot say")
+    assert (summary["complete"], '"I cannot say"' in summary["problems"][0]) == (False, True)
+    again = cli("score", "results", *JUDGE)
+    assert (again.code, '"I cannot say"' in again.err) == (1, True)
+    assert sibling(name, "--judge", "api:judge2")["complete"]
 
 
 def test_a_limit_bounds_a_new_judge_and_leaves_an_earlier_one_whole(sibling, cli, server):

@@ -6,31 +6,40 @@ from hypothesis import strategies as st
 
 from coherence_eval.benchmarks.base import Outcome
 from coherence_eval.messages import Reply
-from coherence_eval.store.journal import Journal, replies_path
+from coherence_eval.store.journal import Journal
 from coherence_eval.store.records import attempt_of, build_record
+from coherence_eval.store.reply_log import replies_path
 from coherence_eval.upstream.published_harness import PublishedHarness
 from tests.support.data import read_lines
 
 steps = st.tuples(
-    st.sampled_from(["reply", "reply", "record", "compact", "kill", "tear", "kill in compaction"]),
+    st.sampled_from(["reply", "reply", "record", "retire", "compact", "kill", "tear", "kill in compaction"]),
     st.sampled_from("ab"),
+    st.sampled_from(["as it was", "as corrected"]),
     st.text(st.sampled_from('x\n\u2028\0\ud800é\\"'), max_size=4),
 )
 
 
+def to(request, attempts):
+    return [attempt for attempt in attempts if attempt["request_hash"] == request]
+
+
 @given(st.lists(steps, max_size=25))
-def test_no_sequence_of_writes_and_kills_loses_or_repeats_a_reply(history):
+def test_no_sequence_of_writes_and_kills_loses_repeats_or_reorders_a_reply(history):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results.jsonl")
         journal, paid = Journal(path, PublishedHarness()), {"a": [], "b": []}
         journal.begin()
-        for step, key, text in history:
+        for step, key, request, text in history:
             if step == "reply":
-                attempt = attempt_of("answer", Reply(text, input_tokens=1, output_tokens=1))
-                journal.add_attempt(key, "hash", len(paid[key]), attempt)
+                attempt = attempt_of("answer", request, Reply(text, input_tokens=1), seed=len(paid[key]))
+                journal.add_attempt(key, attempt)
                 paid[key].append(attempt)
             elif step == "record":
-                journal.add_record(build_record(key, "hash", "ok", Outcome(), {}, paid[key], None))
+                journal.add_record(build_record(key, request, "ok", Outcome(), {}, to(request, paid[key]), None))
+            elif step == "retire":
+                if key in journal.stored:
+                    journal.retire(key)
             elif step == "compact":
                 journal.compact()
                 assert len(read_lines(path)) == len(journal.stored)
@@ -45,6 +54,6 @@ def test_no_sequence_of_writes_and_kills_loses_or_repeats_a_reply(history):
                         torn.write(b'{"key": "a", "sta')
                 journal = Journal(path, PublishedHarness())
                 journal.begin()
-                assert journal.earlier_usage.replies == len(paid["a"]) + len(paid["b"])
-            assert {key: journal.attempts(key, "hash") for key in paid} == paid
+            assert journal.usage.replies == len(paid["a"]) + len(paid["b"])
+            assert all(to(request, journal.recall(key)[1]) == to(request, paid[key]) for key in paid)
         journal.__exit__()

@@ -106,7 +106,7 @@ def test_an_unreadable_reply_is_kept_until_more_reasks_are_allowed(run, server):
     assert [len(record["attempts"]) for record in read_lines(FILE)] == [3, 3, 3]
 
 
-@pytest.mark.parametrize("part", ["text", "picture", "answer"])
+@pytest.mark.parametrize("part", ["text", "picture"])
 def test_a_changed_item_is_run_again_and_costs_nothing_if_changed_back(run, server, data, tmp_path, part):
     server.respond = lambda seen: "[0, 1, 2]"
     run()
@@ -114,10 +114,8 @@ def test_a_changed_item_is_run_again_and_costs_nothing_if_changed_back(run, serv
     rows = read_lines(data / "jsonl/cooking.jsonl")
     if part == "text":
         rows[1]["content"][2]["content"] += "!"
-    elif part == "picture":
-        draw(data / "images/cooking-1/0.png", "another")
     else:
-        rows[1]["answer"] = [0, 1, 2]
+        draw(data / "images/cooking-1/0.png", "another")
     write_lines(data / "jsonl/cooking.jsonl", rows)
     run()
     assert [item_of(seen) for seen in server.seen[3:]] == ["cooking-1"]

@@ -1,7 +1,6 @@
 """The item browser's data: a small index of all items, and one file an item to load on demand."""
 
 import json
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,8 @@ from coherence_eval.benchmarks.base import UNSEEN, Row, Slot, split
 from coherence_eval.benchmarks.coherence.items import item_key
 from coherence_eval.benchmarks.coherence.misses import Guess
 from coherence_eval.benchmarks.interleaving import parts_of, rebased
+from coherence_eval.benchmarks.rules import DISTRACTORS
+from coherence_eval.console import say
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Picture, Text
 from coherence_eval.problems import UsageError
@@ -64,9 +65,12 @@ class Browser:
         images_root: Path | None,
     ) -> None:
         self.runs, self._verdicts, self._thumbnails = runs, verdicts, thumbnails
-        stored_with = {tuple(file.manifest.data for file in run.files): run for run in runs}
-        finders = {place: ItemFinder(run, data, images_root) for place, run in stored_with.items()}
-        own = [finders[tuple(file.manifest.data for file in run.files)] for run in runs]
+        # A run on an old rule has candidates of its own.
+        places = [(*(file.manifest.data for file in run.files), run.label if run.old_rules else "") for run in runs]
+        finders = {
+            place: ItemFinder(run, data, images_root) for place, run in dict(zip(places, runs, strict=True)).items()
+        }
+        own = [finders[place] for place in places]
         self._finders = [*own, *finders.values()]
         self._metrics = shared_metrics(runs)
         self._rows = [{(row.source, row.key): (file, row) for file in run.files for row in file.rows} for run in runs]
@@ -75,9 +79,7 @@ class Browser:
         self._outcomes: list[list[list[Any] | None]] = [[] for _ in runs]
         self.error_types: list[list[str]] = [[] for _ in runs]
         if all(finder.dataset is None for finder in own):
-            print(
-                f"{runs[0].task}: no dataset at hand, so items show no pictures; name it with --data", file=sys.stderr
-            )
+            say(f"{runs[0].task}: no dataset at hand, so items show no pictures; name it with --data")
 
     def write_items(self, folder: Path, task: int) -> None:
         for number, row in enumerate(self._items.values()):
@@ -113,10 +115,12 @@ class Browser:
         if item is None or benchmark is None:
             prompt = (stored.get("raw_input") or {}).get("prompt") or ""
             return {"title": title, "parts": self._parts([Text(prompt)]), "answers": answers}
-        for answer, record in zip(answers, records, strict=True):
+        for answer, record, finder in zip(answers, records, self._finders, strict=False):
+            own = finder.find(row.source, row.key)
+            asked, asker = (own, finder.benchmark or benchmark) if own else (item, benchmark)
             # An answer to an item that has since been reshuffled would point at the wrong pictures.
-            current = record.get("answer") == item.gold or bool(benchmark.options.distractors)
-            shown = benchmark.show(item, record.get("prediction")) if answer and current else []
+            current = record.get("answer") == asked.gold or DISTRACTORS in asker.rules
+            shown = asker.show(asked, record.get("prediction")) if answer and current else []
             if answer:
                 slots = [part for part in shown if isinstance(part, Slot)]
                 answer["chosen"] = [slot.chosen and self._thumbnails.name(slot.chosen) for slot in slots]
@@ -167,13 +171,14 @@ class Browser:
 
 
 def _replies(record: Json) -> list[Json]:
-    """The last attempt of each call."""
+    """The attempt that counts, for each call."""
     theirs = (
         [{"call": "", "text": record["raw_output"], "reasoning": record.get("reasoning_content")}]
         if record.get("raw_output")
         else []
     )
-    final = {attempt["call"]: attempt for attempt in record.get("attempts", theirs) if "logprobs" not in attempt}
+    counted = (attempt for attempt in record.get("attempts", theirs) if not attempt.get("unused"))
+    final = {attempt["call"]: attempt for attempt in counted if "logprobs" not in attempt}
     return [
         {"call": call if len(final) > 1 else "", "text": _cut(attempt["text"]), "reasoning": _cut(attempt["reasoning"])}
         for call, attempt in list(final.items())[:_MOST_REPLIES]

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
 from tqdm import tqdm
 
 from coherence_eval.config.options import ImagePolicy
+from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.files import digest
 from coherence_eval.messages import Failure, Picture
@@ -43,13 +43,13 @@ class Thumbnails:
             made = pool.map(self._make, wanted)
             unreadable = sum(not ok for ok in tqdm(made, "thumbnails", len(wanted), disable=not sys.stderr.isatty()))
         if unreadable:
-            print(f"{unreadable} pictures could not be read: `coherence-eval check` names them", file=sys.stderr)
+            say(f"{unreadable} pictures could not be read: `coherence-eval check` names them")
 
     def _make(self, picture: Picture) -> bool:
         try:
-            image = Image.open(io.BytesIO(images.encode(picture, ImagePolicy())))
-            image.thumbnail(_SIZE, reducing_gap=1.0)
-            image.save(small := io.BytesIO(), "JPEG", quality=78)
+            with images.inspecting(picture, images.encode(picture, ImagePolicy())) as image:
+                image.thumbnail(_SIZE, reducing_gap=1.0)
+                image.save(small := io.BytesIO(), "JPEG", quality=78)
         except (Failure, OSError):
             return False
         (self._folder / self._names[picture]).write_bytes(small.getvalue())

@@ -1,10 +1,7 @@
 """The official task, its ablations and distractors: one request for the whole arrangement."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from pathlib import Path
-from random import Random
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -24,13 +21,14 @@ from coherence_eval.benchmarks.base import (
     text_of,
 )
 from coherence_eval.benchmarks.coherence import parsing
+from coherence_eval.benchmarks.coherence.distractors import Distractors
 from coherence_eval.benchmarks.coherence.items import Article, Board, item_key, parse_item
 from coherence_eval.benchmarks.coherence.options import CoherenceOptions
 from coherence_eval.benchmarks.coherence.prompts import choose_wording
-from coherence_eval.files import Json, digest
-from coherence_eval.messages import Part, Picture, Reply, Request, Text
+from coherence_eval.benchmarks.rules import DISTRACTORS, LATEST, OLD
+from coherence_eval.files import Json
+from coherence_eval.messages import Part, Reply, Request, Text
 from coherence_eval.metrics import exact_match, kendall_tau_mapped_0_1, slot_accuracy
-from coherence_eval.problems import UsageError
 
 EXACT = Metric("exact", "Exact", binary=True)
 KENDALL = Metric("kendall", "Kendall")
@@ -53,7 +51,7 @@ class Arrangement(Benchmark[Article]):
     def __init__(self, options: CoherenceOptions) -> None:
         super().__init__(options)
         self._wording = choose_wording(options.ablation or "full", options)
-        self._pools: dict[str, list[tuple[str, Picture]]] = defaultdict(list)
+        self._distractors = Distractors(options.distractors)
         self.wording = self._wording.wording
         names = (
             options.ablation and f"ablation_{options.ablation}",
@@ -64,6 +62,7 @@ class Arrangement(Benchmark[Article]):
         self.variant = "-".join(name for name in names if name)
         if options.distractors:
             self.metrics = (*self.metrics, DISTRACTED)
+            self.rules = {DISTRACTORS: LATEST}
 
     def images_root(self, data_file: Path) -> Path:
         usual, beside = data_file.parent.parent / "images", data_file.parent / "images"
@@ -73,32 +72,16 @@ class Arrangement(Benchmark[Article]):
         return parse_item(row, source)
 
     def survey(self, items: Iterable[Item[Article]]) -> None:
-        if not self.options.distractors:
-            return
-        self._pools.clear()
-        for item in items:
-            pictures = [picture for picture in item.content.board.candidates if not picture.forbidden]
-            self._pools[item.groups["domain"]] += [(_origin(item), picture) for picture in pictures]
-        for pool in self._pools.values():
-            pool.sort(key=lambda entry: (entry[0], entry[1].path))
+        if self.options.distractors:
+            self._distractors.survey(items)
+
+    def recall(self, records: Iterable[Json]) -> None:
+        self._distractors.recall(records)
 
     def board(self, item: Item[Article]) -> Board:
-        """The dataset's own candidates, or those mixed with seeded distractors from other articles of the domain."""
-        board, wanted = item.content.board, self.options.distractors
-        if not wanted:
-            return board
-        random, domain = Random(digest("distractors", item.key)), item.groups["domain"]
-        pool, extra = self._pools[domain], list[Picture]()
-        # A short draw nearly always suffices; the whole pool is there for tiny datasets.
-        for origin, picture in chain(random.sample(pool, min(len(pool), 8 * wanted + 64)), pool):
-            if origin != _origin(item) and picture not in (*board.candidates, *extra):
-                extra.append(picture)
-                if len(extra) == wanted:
-                    break
-        else:
-            raise UsageError(f"the other articles of {domain} have only {len(extra)} pictures: lower --distractors")
-        count = len(board.candidates) + wanted
-        return Board((*board.candidates, *extra), board.answer).reordered(random.sample(range(count), count))
+        if not self.options.distractors:
+            return item.content.board
+        return self._distractors.old_board(item) if self.rules[DISTRACTORS] == OLD else self._distractors.board(item)
 
     def ask(self, item: Item[Article]) -> list[Call]:
         return [self.arrangement_call("answer", item, self.board(item))]
@@ -131,6 +114,8 @@ class Arrangement(Benchmark[Article]):
         }
         if self.options.ablation:
             official["ablation_mode"] = self.options.ablation
+        if self.options.distractors:
+            official["candidates"] = [picture.path for picture in board.candidates]
         return Outcome(prediction, scores, official | fields)
 
     def outside(self, row: Json, source: Source) -> tuple[str, Any]:
@@ -182,8 +167,3 @@ def read_arrangement(attempts: Sequence[Reply], answer: list[int]) -> Outcome:
         FIRST_ATTEMPT.name: float(exact_match(parsing.official(first.text), answer)),
     }
     return Outcome(prediction, scores, {"lenient_prediction": lenient})
-
-
-def _origin(item: Item[Article]) -> str:
-    """Parts of one long document share its url_id."""
-    return str(item.content.identity["url_id"] or item.key)

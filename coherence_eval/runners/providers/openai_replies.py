@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
+import pybase64
+
+from coherence_eval.data import images
 from coherence_eval.messages import Cause, Failure, FinishReason, Reply
-from coherence_eval.problems import one_line
+from coherence_eval.problems import RunStopped, one_line
 
 _ACCOUNT = re.compile(
     r"api.key.(?:not valid|invalid)|insufficient_quota|credit balance|insufficient (?:balance|credits)"
@@ -154,3 +157,18 @@ def _first_token_logprobs(logprobs: Any) -> dict[str, float] | None:
     first = logprobs["content"][0]
     entries = sorted([first, *(first.get("top_logprobs") or ())], key=lambda entry: entry["logprob"])
     return {entry["token"]: max(float(entry["logprob"]), -9999.0) for entry in entries}
+
+
+def read_picture(body: Any) -> Reply | ApiError:
+    if isinstance(body, dict) and body.get("error"):
+        return ApiError.inside(body["error"])
+    try:
+        drawn = body["data"][0]
+        if drawn.get("url") and not drawn.get("b64_json"):
+            raise RunStopped("the images API returns links, which are not followed: use one that returns b64_json")
+        picture = pybase64.b64decode(drawn["b64_json"])
+        images.open_within_limits(picture).load()
+    except (LookupError, TypeError, AttributeError, ValueError, OSError) as error:
+        return ApiError(502, f"the response holds no picture ({error!r})")
+    sent, received = token_counts(body.get("usage"))
+    return Reply("", input_tokens=sent, output_tokens=received, picture=picture)

@@ -1,6 +1,5 @@
 """Scoring without the model under test: somebody else's predictions, or stored answers before another judge."""
 
-import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -10,15 +9,17 @@ from coherence_eval.benchmarks.base import Benchmark, Outcome, Source
 from coherence_eval.benchmarks.interleaving import Block
 from coherence_eval.benchmarks.registry import open_benchmarks
 from coherence_eval.config.options import Options
+from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.data.dataset import Dataset, data_files, explain
 from coherence_eval.data.readers import Fault, read_rows
 from coherence_eval.data.sources import stored_dataset
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.evaluation import Evaluation
-from coherence_eval.engine.layout import Layout
+from coherence_eval.engine.layout import Layout, Place
 from coherence_eval.engine.pipeline import Pipeline
 from coherence_eval.engine.run import print_faults
+from coherence_eval.engine.scoring import score
 from coherence_eval.engine.split import splits
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.stages import answer_stage
@@ -61,7 +62,7 @@ def score_outside(
     """Without `data`, the predictions must hold their questions, as the input of MMIE's scorer does."""
     predictions, selection = absolute(predictions), options.selection
     benchmark = open_benchmarks(selection.benchmark, options.variant)[0]
-    with Pipeline(options, benchmark, dialect) as pipeline:
+    with Pipeline(options, benchmark) as pipeline:
         try:
             dataset = Dataset(benchmark, data_files(benchmark, data or predictions), selection.images_root)
         except DataError as error:
@@ -79,7 +80,7 @@ def score_outside(
                 stage.manifest = replace(
                     stage.manifest, wording="unknown", invalid_rows=stage.manifest.invalid_rows + uncounted
                 )
-                pipeline.add(split, stage)
+                pipeline.add(split, stage, place)
                 uncounted = 0
         return pipeline.run(lambda stages: _store(stages, benchmark, answers))
 
@@ -94,7 +95,7 @@ def _judge_stored(run: Run, data: Path | None, options: Options, dialect: Dialec
     benchmark = open_benchmarks(spec, run.manifest.benchmark_options | options.variant)[0]
     if (benchmark.name, benchmark.variant) != (run.manifest.benchmark, run.manifest.variant):
         raise UsageError(f"{run.label} ran {run.task}: name that with --benchmark, and leave out other variants")
-    with Pipeline(options, benchmark, dialect, budget) as pipeline:
+    with Pipeline(options, benchmark, budget) as pipeline:
         dataset = stored_dataset(benchmark, run.origin, data, options.selection.images_root)
         by_source = {split.source.name: split for split in splits(benchmark, spec, dataset, dataset.entries)}
         stored = {(row.source, row.key) for row in run.rows}
@@ -106,9 +107,8 @@ def _judge_stored(run: Run, data: Path | None, options: Options, dialect: Dialec
             if split is None or not split.entries.keys() >= file.manifest.selected.keys():
                 raise UsageError(f"the data lacks items of {file.path}: name the data that it was run on with --data")
             selected = {entry.key: entry.groups for entry in sample if entry.source is split.source}
-            pipeline.add(
-                split, Stage(Journal(file.path, dialect), replace(file.manifest, selected=selected), lambda key: None)
-            )
+            answers = Stage(Journal(file.path, dialect), replace(file.manifest, selected=selected), lambda key: None)
+            pipeline.add(split, answers, Place(file.path, file.manifest.tag, named_after_data=False))
         return pipeline.run(lambda stages: None)
 
 
@@ -121,7 +121,7 @@ def _read_predictions(path: Path, benchmark: Benchmark[Any], dataset: Dataset) -
             continue
         try:
             key, answer = benchmark.outside(found[1], Source(path, path.parent))
-            if key in lines:
+            if (key := str(key)) in lines:
                 raise ValueError(f"a second prediction for {key}; that of line {lines[key]} counts")
             if known[key] > 1:
                 raise ValueError(f"several data files have the id {key}: score one file at a time")
@@ -133,7 +133,7 @@ def _read_predictions(path: Path, benchmark: Benchmark[Any], dataset: Dataset) -
         if key in known:
             answers[key] = answer
     if strangers:
-        print(f"{strangers} predictions are for ids that the data lacks, and are left out", file=sys.stderr)
+        say(f"{strangers} predictions are for ids that the data lacks, and are left out")
     return answers, faults
 
 
@@ -145,16 +145,16 @@ def _store(stages: list[Stage], benchmark: Benchmark[Any], answers: dict[str, An
 def _store_file(stage: Stage, benchmark: Benchmark[Any], answers: dict[str, Any]) -> None:
     """The predictions file is the truth, so this replaces whatever an earlier `score` stored."""
     journal = stage.journal
-    stage.manifest.write(stage.path)
-    journal.begin()
-    journal.stored.clear()
+    stage.begin()
+    for key, stored in list(journal.stored.items()):
+        journal.forget(key, stored)
     for key in (key for key in stage.manifest.selected if key in answers):
         answer, task = answers[key], stage.task(key)
         if task is None or len(task.calls) != 1:
             raise UsageError(f"{benchmark.variant} takes several replies an item, so it cannot score outside ones")
         if isinstance(answer, str):
-            attempts = [attempt_of(task.calls[0].name, Reply(answer, input_tokens=0, output_tokens=0))]
-            journal.add_record(stage.record(key, task, digest(answer), attempts, None, 0))
+            attempt = attempt_of(task.calls[0].name, digest(answer), Reply(answer, input_tokens=0, output_tokens=0))
+            journal.add_record(score(stage, key, task, digest(answer), [attempt])[0])
             continue
         try:
             outcome, status, failure = Outcome([_copied(block, journal) for block in answer]), "ok", None
@@ -168,4 +168,4 @@ def _copied(block: Block, journal: Journal) -> Block:
     """With its picture beside the results, so that they can be moved."""
     if not block["image"]:
         return block
-    return block | {"image": journal.add_picture(images.read_checked(Picture(block["image"])))}
+    return block | {"image": journal.pictures.add(images.read_checked(Picture(block["image"])))}

@@ -1,0 +1,11 @@
+"""Fixes that changed requests. A stored run keeps the rule that it began with, so that it is never charged again."""
+
+OLD, LATEST = 1, 2
+
+DISTRACTORS, PICTURE_BYTES, JUDGE_PICTURES = "distractors", "picture_bytes", "judge_pictures"
+
+OLD_RULES = {
+    DISTRACTORS: "its distractors are not those of new runs, unless those are given --rules-from with its results",
+    PICTURE_BYTES: "pictures that its benchmark gives as bytes skip the image policy",
+    JUDGE_PICTURES: "its judge is sent the pictures' paths; under another --judge-tag it gets the pictures",
+}

@@ -1,0 +1,69 @@
+"""Options from TOML files. A flag or keyword beats an environment variable, which beats a file."""
+
+import json
+import os
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from coherence_eval.files import Json, read_text
+from coherence_eval.problems import UsageError
+
+VARIABLES = {
+    "api_base": ("API_BASE", "OPENAI_BASE_URL"),
+    "judge_api_base": ("JUDGE_API_BASE",),
+    "illustrator_api_base": ("ILLUSTRATOR_API_BASE",),
+    "images_root": ("IMAGES_ROOT",),
+    "upstream_prompts": ("UPSTREAM_PROMPTS",),
+}
+
+
+@dataclass(frozen=True)
+class Presets:
+    values: Json = field(default_factory=dict)
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """The file that each value is from."""
+
+    @classmethod
+    def read(cls, paths: Iterable[Path], known: Collection[str]) -> "Presets":
+        values, files = {}, {}
+        for path in paths:
+            try:
+                table = tomllib.loads(read_text(path))
+            except tomllib.TOMLDecodeError as error:
+                raise UsageError(f"{path} is not valid TOML: {error}") from None
+            except OSError as error:
+                raise UsageError(f"cannot read the config file {path}: {error.strerror}") from None
+            for key, value in table.items():
+                if (name := key.replace("-", "_")) not in known:
+                    usual = "use the names of `run --help`, in no section"
+                    advice = "keys belong in the environment" if "key" in name else usual
+                    raise UsageError(f"{path} has the unknown option '{key}': {advice}")
+                values[name], files[name] = value, path
+                if isinstance(value, str) and name.endswith(("_body", "_options")):
+                    with suppress(ValueError):  # JSON in quotes, as a flag takes it
+                        values[name] = json.loads(value)
+        return cls(values, files)
+
+    def under_variables(self) -> Json:
+        """The values, each replaced by its environment variable where that is set."""
+        return {name: environment(*VARIABLES.get(name, ())) or value for name, value in self.values.items()}
+
+    def source_of(self, option: str, value: object) -> str | None:
+        """The variable or file that gave an option this value, and the file that it overrides. None for a flag."""
+        preset = self.values.get(option)
+        for variable in VARIABLES[option]:
+            if _same(environment(variable), value):
+                overridden = preset is not None and not _same(preset, value)
+                return f"{variable}, which overrides {option} in {self.files[option]}" if overridden else variable
+        return f"{option} in {self.files[option]}" if _same(preset, value) else None
+
+
+def environment(*names: str) -> str | None:
+    return next((value for name in names if (value := os.environ.get(name, "").strip())), None)
+
+
+def _same(written: object, value: object) -> bool:
+    return written is not None and Path(str(written).strip()) == Path(str(value).strip())

@@ -1,0 +1,44 @@
+"""Notes and progress, on stderr. A console that has gone away must not stop a run."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+
+from coherence_eval.problems import printable
+
+_quiet = ContextVar("quiet", default=False)
+
+
+class Console:
+    """A stream that drops what it cannot write."""
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(sys.stderr, name)
+
+    def write(self, text: str) -> None:
+        with suppress(OSError, ValueError, AttributeError):
+            if not _quiet.get():
+                sys.stderr.write(text)
+                sys.stderr.flush()
+
+    def flush(self) -> None:
+        pass
+
+    def isatty(self) -> bool:
+        with suppress(ValueError, AttributeError):
+            return sys.stderr.isatty()
+        return False
+
+
+def say(*lines: object) -> None:
+    Console().write("".join(f"{printable(str(line))}\n" for line in lines))
+
+
+@contextmanager
+def quietly(quiet: bool) -> Iterator[None]:
+    token = _quiet.set(quiet)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)

@@ -1,0 +1,60 @@
+"""The other files of a run: domains that earlier commands wrote into the same folder."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from coherence_eval.benchmarks.base import UNSEEN
+from coherence_eval.engine.stage import Stage
+from coherence_eval.files import Json
+from coherence_eval.problems import UsageError
+from coherence_eval.store.dialect import Dialect
+from coherence_eval.store.manifest import Manifest, read_manifest, result_files_in
+from coherence_eval.store.result_file import ResultFile, read_result_file
+from coherence_eval.store.scanning import scan
+
+
+@dataclass
+class Neighbour:
+    path: Path
+    manifest: Manifest
+    dialect: Dialect
+
+    @cached_property
+    def file(self) -> ResultFile:
+        return read_result_file(self.path, self.dialect)
+
+    @property
+    def counts(self) -> bool:
+        """Whether it adds to the run's scores."""
+        return any(row.status not in UNSEEN for row in self.file.rows)
+
+    @property
+    def holds_replies(self) -> bool:
+        set_aside = not self.manifest.selected and self.path.stat().st_size > 0
+        return self.counts or set_aside or self.file.usage.replies > 0
+
+    def records(self) -> Iterator[Json]:
+        return (json.loads(line.text) for line in scan(self.path, self.dialect) if line.brief and line.brief.status)
+
+    def has_data_beside(self, wanted: Manifest) -> bool:
+        return (Path(wanted.data or "").parent / Path(self.manifest.data or "").name).exists()
+
+    def refuse_other_dataset(self, wanted: Manifest) -> None:
+        """A folder has one Overall, so its files must be domains of one dataset."""
+        theirs = Path(self.manifest.data or "")
+        if theirs.parent != Path(wanted.data or "").parent and not self.has_data_beside(wanted):
+            raise UsageError(f"{self.path} is from another dataset, {theirs}: use another --output-dir or --tag")
+
+
+def neighbours_of(stages: Sequence[Stage]) -> list[Neighbour]:
+    """For stages that share a folder, a runner and a variant."""
+    first, ours = stages[0], {stage.path for stage in stages}
+    found = ((path, read_manifest(path)) for path in result_files_in(first.path.parent) if path not in ours)
+    return [
+        Neighbour(path, manifest, first.journal.dialect)
+        for path, manifest in found
+        if manifest and (manifest.runner, manifest.variant) == (first.manifest.runner, first.manifest.variant)
+    ]

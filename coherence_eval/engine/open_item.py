@@ -1,0 +1,49 @@
+"""An item between its first request and its record. Any executor asks it what is due, and hands it the replies."""
+
+from dataclasses import replace
+
+from coherence_eval.benchmarks.base import Call
+from coherence_eval.engine.matching import matching
+from coherence_eval.engine.plan import Pending, Reasking
+from coherence_eval.engine.scoring import counted, score
+from coherence_eval.engine.task import Hashes, Task
+from coherence_eval.files import Json, digest
+from coherence_eval.messages import Failure, Reply, Request
+from coherence_eval.store.records import attempt_of, replies_of, reply_of
+from coherence_eval.store.usage import Usage
+
+
+class OpenItem:
+    def __init__(self, pending: Pending, task: Task, hashes: Hashes, reasking: Reasking, seed: int) -> None:
+        self.pending, self.task = pending, task
+        self._hashes, self._reasking, self._seed = hashes, reasking, seed
+        self._journal = pending.stage.journal
+        self._attempts = matching(hashes, self._journal.recall(pending.key)[1])
+        self._replies = replies_of(counted(task, self._attempts))
+
+    def next_request(self, call: Call) -> Request | None:
+        """With the seed of its attempt. None once the call needs no more."""
+        replies = self._replies.get(call.name, ())
+        if not self._reasking.is_due(call, replies, self.pending.earlier_rounds):
+            return None
+        seed = int(digest(self._seed, self.pending.key, call.name, len(replies)), 16) % 2**31
+        return replace(call.request, seed=seed)
+
+    def store(self, call: Call, request: Request, reply: Reply, seconds: float) -> Usage:
+        drawn = {"drawn": True} if reply.picture else {}
+        if reply.picture:
+            reply = replace(reply, text=self._journal.pictures.add(reply.picture), picture=None)
+        attempt = (
+            attempt_of(call.name, self._hashes.requests[call.name], reply, request.seed, round(seconds, 3)) | drawn
+        )
+        self._journal.add_attempt(self.pending.key, attempt)
+        self._attempts.append(attempt)
+        self._replies.setdefault(call.name, []).append(reply_of(attempt))
+        return Usage.of([attempt])
+
+    def close(self, failure: Failure | None) -> Json:
+        """Write its record."""
+        stage, key = self.pending.stage, self.pending.key
+        record, _ = score(stage, key, self.task, self._hashes.item, self._attempts, failure, self._reasking.times)
+        self._journal.add_record(record)
+        return record

@@ -1,0 +1,56 @@
+"""Finding the function that python:FILE.py:NAME or python:MODULE:NAME names."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from coherence_eval.config.model import Model
+from coherence_eval.files import absolute
+from coherence_eval.problems import FunctionFailed, UsageError
+
+
+def check_function_name(model: Model) -> None:
+    """Without importing anything, which may load weights."""
+    place, _, name = model.name.rpartition(":")
+    if not (place and name.isidentifier()):
+        raise UsageError(f"'{model.spec}' names no function: write {model.runner}:FILE.py:NAME")
+    if place.endswith(".py"):
+        if not absolute(Path(place)).is_file():
+            raise UsageError(f"there is no file {place}: check the path in {model.spec}")
+    elif not (package := place.partition(".")[0]).isidentifier() or find_spec(package) is None:
+        raise UsageError(f"no module {place} is installed: name a file, as in {model.runner}:FILE.py:{name}")
+
+
+def load_function(model: Model, cleanup: ExitStack) -> Callable[..., Any]:
+    place, _, name = model.name.rpartition(":")
+    try:
+        module = (
+            cleanup.enter_context(_imported(absolute(Path(place)))) if place.endswith(".py") else import_module(place)
+        )
+    except Exception as error:
+        raise FunctionFailed(error) from None
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(function):
+        raise UsageError(f"{place} has no function named {name}")
+    return function
+
+
+@contextmanager
+def _imported(file: Path) -> Iterator[ModuleType]:
+    """With its folder on the path, as a script has. It is forgotten afterwards, which frees its weights."""
+    name = f"_{file.stem}" if file.stem in sys.modules else file.stem
+    spec = spec_from_file_location(name, file)
+    assert spec and spec.loader
+    sys.modules[name] = module = module_from_spec(spec)
+    sys.path.insert(0, str(file.parent))
+    try:
+        spec.loader.exec_module(module)
+        yield module
+    finally:
+        sys.path.remove(str(file.parent))
+        sys.modules.pop(name, None)
