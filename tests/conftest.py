@@ -48,6 +48,13 @@ def server(monkeypatch, isolated):
 
 
 @pytest.fixture
+def other_server(server):
+    with Server() as other:
+        yield other
+        other.shutdown()
+
+
+@pytest.fixture
 def cli(capsys):
     def call(*arguments):
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}

@@ -1,5 +1,8 @@
 import io
+import resource
 import struct
+import sys
+import threading
 import zlib
 
 import pytest
@@ -7,7 +10,10 @@ from PIL import Image
 
 from coherence_eval.config.options import ImagePolicy
 from coherence_eval.data import images
+from coherence_eval.data.pixel_gate import PixelGate
 from coherence_eval.messages import Failure, Picture
+from tests.support.data import make_dataset
+from tests.support.processes import finished, spawn
 
 RED, WHITE = (200, 30, 30), (255, 255, 255)
 POLICY = ImagePolicy()
@@ -108,3 +114,29 @@ def test_unusable_pictures_are_refused_from_their_header(tmp_path, content, reas
         (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(Failure, match=f"a.png: .*{reason}"):
         images.encode(Picture(str(tmp_path / "a.png")), POLICY)
+
+
+def test_large_pictures_are_decoded_one_at_a_time_and_small_ones_together():
+    gate, inside = PixelGate(100), threading.Event()
+
+    def second():
+        with gate.holding(50):
+            inside.set()
+
+    with gate.holding(50), gate.holding(50):
+        pass
+    with gate.holding(500):
+        threading.Thread(target=second).start()
+        assert not inside.wait(0.1)
+    assert inside.wait(60)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+def test_two_pictures_of_the_largest_size_are_checked_within_2_gb(tmp_path):
+    data = make_dataset(tmp_path / "d", 1, pictures=2)
+    first, second = sorted((data / "images").rglob("*.png"))
+    Image.new("LA", (images.MAX_SIDE,) * 2).save(first, compress_level=1)
+    second.write_bytes(first.read_bytes())
+    cap = (2 * 10**9,) * 2
+    code, out, err = finished(spawn("check", data, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap)))
+    assert (code, "2 pictures, 0 faults" in out) == (0, True), out + err

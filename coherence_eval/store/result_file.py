@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,19 @@ class ResultFile:
     """The phase that this one builds on."""
     places: dict[str, tuple[int, int]] = field(default_factory=dict, repr=False)
     predictions: dict[str, Any] = field(default_factory=dict, repr=False)
+    dialect: Dialect = field(kw_only=True, repr=False, compare=False)
 
     def record(self, key: str) -> Json | None:
+        with suppress(ValueError):
+            record = self._read(key)
+            if record is None or "item_hash" not in record or str(record["key"]) == key:
+                return record
+        # A later run has rewritten the file.
+        lines = (line for line in scan(self.path, self.dialect) if line.key is not None and line.key in self.places)
+        self.places = {str(line.key): (line.offset, len(line.text)) for line in lines}
+        return self._read(key)
+
+    def _read(self, key: str) -> Json | None:
         if key not in self.places:
             return None
         with self.path.open("rb", buffering=0) as file:
@@ -63,7 +75,8 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
             # With a manifest, the item of a damaged line shows up as missing.
             damaged.append(line.number)
     manifest = manifest or dialect.manifest(path, {key: brief for key, (brief, _) in found.items()})
-    result = ResultFile(path, manifest, damaged_lines=damaged, modified=path.stat().st_mtime if path.exists() else 0)
+    modified = path.stat().st_mtime if path.exists() else 0
+    result = ResultFile(path, manifest, damaged_lines=damaged, modified=modified, dialect=dialect)
     if keep_predictions:
         result.predictions = {key: brief.prediction for key, (brief, _) in found.items()}
     if manifest.follows:

@@ -106,3 +106,23 @@ def test_the_published_entry_point_reads_old_file_names_and_stored_picture_paths
     assert [len(seen.urls) for seen in server.seen] == [2, 2, 2]
     assert [case["subset"] for case in read_lines(FOLDER / "results_analysis.jsonl")] == ["cooking"] * 3
     assert read_json(FOLDER / "results_analysis.summary.json")["wrong_case_total_count"] == 8
+
+
+@pytest.mark.parametrize("first", [("results",), ("results/poor",), ("results", "--output", "some/where/else")])
+def test_verdicts_are_reused_whatever_the_results_are_called(cli, server, two_models, first):
+    server.respond = lambda seen: verdict()
+    assert (cli("errors", *first, "--judge", "api:j").code, len(server.seen)) == (0, 9)
+
+    def reviewed(results):
+        return json.loads(cli("errors", results, "--judge", "api:j", "--format", "json").out)[-1]["total_reviewed"]
+
+    assert reviewed("results/poor") == reviewed("results") == 9
+    assert reviewed(Path("results/poor").rename("results/weak")) == reviewed("results") == 9
+    assert reviewed(Path("results").rename("final")) == len(server.seen) == 9
+    assert (cli("errors", "final", "--judge", "api:other").code, len(server.seen)) == (0, 18)
+
+
+def test_a_judge_without_one_readable_verdict_is_quoted(cli, server, two_models):
+    server.respond = lambda seen: "It is hard to say."
+    result = cli("errors", "results", "--judge", "api:j")
+    assert (result.code, '"It is hard to say."' in result.out) == (1, True)

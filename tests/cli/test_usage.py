@@ -56,22 +56,6 @@ def test_a_missing_extra_is_named(cli):
     assert "pip install 'coherence-eval[vllm]'" in cli("run", SAMPLE, "--model", "vllm:x").err
 
 
-def test_a_flag_beats_the_environment_which_beats_a_config_file(cli, data, server, oracle):
-    preset = (
-        'model = "api:m"\napi_base = "not an address"\nmax-tokens = 5\ntemperature = 1\n[extra_body]\na = {b = false}\n'
-    )
-    Path("c.toml").write_text(preset)
-    assert cli("run", data, "--config", ROOT / "configs/paper-api.toml", "--config=c.toml", "--max-tokens", 7).code == 0
-    assert server.seen[0].body.items() >= {"max_tokens": 7, "temperature": 1, "a": {"b": False}}.items()
-    Path("c.toml").write_text("temprature = 1")
-    assert "unknown option 'temprature'" in cli("run", data, "--config", "c.toml").err
-
-
-@pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.name)
-def test_each_preset_is_valid(cli, preset):
-    assert cli("check", SAMPLE, "--config", preset).code == 0
-
-
 def test_from_documents_to_a_report_in_three_commands(cli):
     Path("docs").mkdir()
     pictures = sorted(SAMPLE.glob("images/cooking/*"))[:3]

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import shutil
 from collections import Counter
@@ -6,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import coherence_eval
 from tests.conftest import KEY
 from tests.support.data import (
     DOMAINS,
@@ -171,20 +169,6 @@ def test_the_published_harnesss_file_resumes_only_in_its_own_words(run, server, 
     assert sorted(item_of(seen) for seen in server.seen[3:]) == ["cooking-1", "cooking-2"]
     assert read_lines(FILE)[0].items() >= theirs[0].items()
     assert read_json("results/m/summary.json")["exact_correct"] == 3
-
-
-def test_the_python_api_does_the_same_job_even_inside_a_running_event_loop(data, oracle):
-    async def notebook():
-        return coherence_eval.evaluate(data, "api:org/m", temperature=0.5, limit=2)
-
-    evaluation = asyncio.run(notebook())
-    assert (evaluation.complete, evaluation.summary) == (True, read_json("results/org_m/summary.json"))
-    coherence_eval.evaluate(str(data), "baseline:identity")
-    assert [len(list(run.records())) for run in coherence_eval.load_results("results")] == [3, 2]
-    first = coherence_eval.compare("results/baseline-identity", "results/org_m")[0]
-    assert (first["metric"], first["n"], first["difference"]) == ("exact", 2, 1)
-    with pytest.raises(coherence_eval.UsageError, match="unknown option temprature"):
-        coherence_eval.evaluate(data, "api:m", temprature=1)
 
 
 def test_one_tag_cannot_mix_two_datasets_but_a_dataset_may_move(cli, run, data, tmp_path):

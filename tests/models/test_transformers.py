@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from coherence_eval import evaluate
 from tests.support.data import SAMPLE, read_json, records_in, write_lines
 from tests.support.models import SMOLVLM, UNSPLIT
 from tests.support.processes import spawn, wait_until
@@ -87,3 +88,26 @@ def test_the_api_runner_works_against_transformers_serve(cli, short_articles, tm
     records = records_in("results")
     assert len(records) == 2
     assert all(record["raw_output"].strip() and record["usage"]["input_tokens"] > 300 for record in records)
+
+
+def test_smolvlm_loaded_by_the_caller_runs_the_sample_as_a_function():
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    processor = AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False, padding_side="left")
+    model = AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype="float32")
+
+    def answer(conversations, max_tokens):
+        inputs = processor.apply_chat_template(
+            conversations,
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+            padding=True,
+        )
+        tokens = model.generate(**inputs, max_new_tokens=max_tokens)
+        return processor.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+
+    evaluation = evaluate(SAMPLE, answer, tag="step-0", batch_size=4, max_tokens=12)
+    assert (evaluation.complete, evaluation.summary["total"]) == (True, 8)
+    assert evaluation.summary["statuses"]["ok"] > 0

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.data import ROOT, read_json
-from tests.support.server import Server
+from tests.support.data import ROOT, draw, read_json, read_lines, records_in, write_lines
 from tests.support.stored_runs import CASES, PLUGINS
 
 # Cases in which the release's own figures were wrong or incomplete. Each has a test of its own.
@@ -22,20 +21,13 @@ STORED = [
 @pytest.fixture
 def restore(tmp_path, monkeypatch, server):
     def enter(case, version="format-1-cases"):
-        for folder in ("data", case):
-            shutil.copytree(ROOT / "tests/fixtures" / version / folder, tmp_path / folder)
+        shutil.copytree(ROOT / "tests/fixtures/format-1-cases/data", tmp_path / "data")
+        shutil.copytree(ROOT / "tests/fixtures" / version / case, tmp_path / case)
         shutil.copy(PLUGINS, tmp_path)
         monkeypatch.chdir(tmp_path / case)
         return read_json("figures.json")
 
     return enter
-
-
-@pytest.fixture
-def other_server(server):
-    with Server() as other:
-        yield other
-        other.shutdown()
 
 
 def stats(cli):
@@ -68,8 +60,9 @@ def test_a_stored_run_opens_and_resumes_without_a_request_and_with_the_same_figu
             assert within(summary, read_json(path)), path
 
 
-def test_a_killed_run_keeps_the_replies_that_no_record_holds(cli, server, restore):
-    figures = restore("killed")
+@pytest.mark.parametrize("version", sorted({version for version, _ in STORED}))
+def test_a_killed_run_keeps_the_replies_that_no_record_holds(cli, server, restore, version):
+    figures = restore("killed", version)
     assert within(figures["stats"], stats(cli))
     assert cli("run", "../data/small", "--model", "api:m").code == 0
     summary = read_json("results/m/summary.json")
@@ -92,3 +85,84 @@ def test_an_unfinished_run_and_a_finished_one_under_one_tag_both_resume(cli, ser
     assert cli("run", "mmie", "--benchmark", "mmie", "--model", "api:m", *drawn_and_judged).code == 0
     assert len(server.seen) == 1
     assert read_json("results/m/summary.json")["phases"][0]["replies"] == 3
+
+
+def again(cli, case, *flags):
+    result = cli(*CASES[case][0].split(), *flags)
+    assert result.code == 0, result.err
+    return result
+
+
+def test_a_hidden_folder_is_found_and_resumed(cli, server, restore):
+    restore("hidden-tag")
+    assert stats(cli)[-1]["n"] == 2
+    again(cli, "hidden-tag")
+    assert (server.seen, [path.name for path in Path("results").iterdir()]) == ([], ["._ckpt-100"])
+
+
+def test_items_that_a_rename_doubled_count_once_and_both_replies_are_kept(cli, server, restore):
+    assert restore("renamed")["stats"][-1]["n"] == 4
+    again(cli, "renamed")
+    summary = read_json("results/m/summary.json")
+    assert (server.seen, stats(cli)[-1]["n"], summary["total"], summary["input_tokens"]) == ([], 2, 2, 400)
+
+
+@pytest.mark.parametrize(("case", "items"), [("bool-score", 5), ("int-key", 2)])
+def test_a_plugins_records_that_the_release_could_not_read_back_are_reused(cli, server, restore, case, items):
+    restore(case)
+    again(cli, case)
+    assert (server.seen, stats(cli)[-1]["n"], stats(cli)[-1]["complete"]) == ([], items, True)
+
+
+@pytest.mark.parametrize(
+    ("case", "rule"),
+    [("distractors", "distractors"), ("picture-bytes", "picture"), ("judge-sent-paths", "judge")],
+)
+def test_a_run_on_an_old_rule_says_so(cli, other_server, restore, monkeypatch, case, rule):
+    restore(case)
+    monkeypatch.setenv("JUDGE_API_BASE", other_server.url)
+    assert f"is on the old rule for {rule}" in again(cli, case).out
+
+
+def test_more_items_of_a_run_on_the_old_picture_rule_follow_that_rule(cli, server, restore):
+    restore("picture-bytes")
+    for flags in (("--limit", 3), ("--limit", 1, "--tag", "new")):
+        assert cli(*CASES["picture-bytes"][0].split()[:-2], *flags).code == 0
+    assert [seen.pictures[0].size for seen in server.seen] == [(32, 32), (16, 16)]
+
+
+def test_correcting_a_row_of_a_run_on_the_old_distractors_asks_for_few_items(cli, server, restore):
+    restore("distractors")
+    rows = read_lines(path := Path("../data/larger/jsonl/cooking.jsonl"))
+    picture = rows[0]["content"][1]["image_path"]
+    touched = sum(picture in str(record["raw_input"]["images"]) for record in records_in("results", "*.jsonl"))
+    rows[0]["content"][1]["image_path"] = draw(Path("../data/larger/images/corrected.png")).name
+    write_lines(path, rows)
+    again(cli, "distractors")
+    assert 1 <= len(server.seen) == touched < 5
+
+
+@pytest.mark.parametrize("case", ["distractors", "shuffled-distractors"])
+def test_a_new_model_can_meet_a_stored_runs_distractors_and_compare_names_a_mix(cli, server, restore, case):
+    def shown(tag):
+        return [(r["raw_input"]["images"], r["answer"]) for r in records_in(f"results/{tag}", "*.jsonl")]
+
+    def names(tag):
+        return [([path.partition("/images/")[2] for path in paths], answer) for paths, answer in shown(tag)]
+
+    restore(case)
+    again(cli, case, "--tag", "alike", "--rules-from", "results/m")
+    again(cli, case, "--tag", "new")
+    assert names("m") == names("alike") != names("new")
+    assert "old rule" in cli("compare", "results/m", "results/new").out
+    assert "mixed_rules" not in cli("compare", "results/m", "results/alike", "--format", "json").out
+    asked = len(server.seen)
+    again(cli, case, "--tag", "alike")
+    assert len(server.seen) == asked
+
+
+def test_stored_verdicts_are_reused_from_a_renamed_folder(cli, server, restore):
+    restore("errors")
+    Path("results/m").rename("results/final")
+    result = cli("errors", "results/final", "--judge", "api:judge", "--data", "../data/small")
+    assert (result.code, server.seen) == (0, []), result.err

@@ -80,8 +80,15 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.respond = lambda seen: "no reply was set"
-        self.seen = []
+        self.seen, self.connections = [], set()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def finish_request(self, request, client_address):
+        self.connections.add(request)
+        try:
+            super().finish_request(request, client_address)
+        finally:
+            self.connections.remove(request)
 
     def handle_error(self, request, client_address):
         """Killed clients reset their connections."""

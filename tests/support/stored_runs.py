@@ -3,6 +3,8 @@
 To record what a release writes, run this with that release installed, into a folder with a neutral path:
 
     python -m tests.support.stored_runs /data/format-N [CASE ...]
+
+Every version shares the data/ folder of format 1.
 """
 
 import json
