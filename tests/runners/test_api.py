@@ -25,7 +25,7 @@ def late(seen):
     return "[0, 1, 2]"
 
 
-PASSING = {
+TRANSIENT = {
     "429": error(429, "slow down"),
     "500": error(500, "oops"),
     "503 page": Response(b"<html>busy</html>", 503),
@@ -42,9 +42,9 @@ PASSING = {
 }
 
 
-@pytest.mark.parametrize("fault", PASSING)
+@pytest.mark.parametrize("fault", TRANSIENT)
 def test_passing_trouble_is_retried_and_is_no_reask(run, server, oracle, fault):
-    server.respond = in_turn(PASSING[fault], oracle)
+    server.respond = in_turn(TRANSIENT[fault], oracle)
     assert run(*ONE, "--timeout", 1 if fault == "timeout" else 60).code == 0
     record = only_record()
     assert (record["exact_correct"], len(record["attempts"]), len(server.seen)) == (True, 1, 2)
