@@ -27,7 +27,7 @@ UNREADABLE = "unreadable"
 _TOO_LARGE = f"over the limit of {MAX_FILE_BYTES // 2**20} MB a file"
 _LASTING_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
 _GATE = PixelGate(64_000_000)
-_STRIP_PIXELS = 2_000_000
+_STRIP_PIXELS = 100_000
 _ORIENTATION_TAG = 0x0112
 _PNG_END = b"IEND\xaeB`\x82"
 
@@ -123,9 +123,12 @@ def upright(image: Image.Image) -> Image.Image:
     It uses up `image`, so that at most two copies of a large picture are in memory.
     """
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode == "RGB" and not image.has_transparency_data:
-        return image
+    if not (image.has_transparency_data or image.mode.startswith("I")):
+        return _replacing(image, image if image.mode == "RGB" else image.convert("RGB"))
     flat, rows = Image.new("RGB", image.size, "white"), max(1, _STRIP_PIXELS // image.width)
+    if image.mode == "RGBA":
+        flat.paste(image, mask=image)
+        return _replacing(image, flat)
     for top in range(0, image.height, rows):
         strip = image.crop((0, top, image.width, min(top + rows, image.height)))
         if strip.mode.startswith("I"):
