@@ -1,4 +1,5 @@
 import io
+import random
 import resource
 import struct
 import sys
@@ -82,6 +83,16 @@ def test_the_upstream_policy_is_a_plain_conversion_at_quality_95(tmp_path):
     plain("RGBA", (0, 0, 0, 0)).save(path := tmp_path / "a.png", exif=turned())
     Image.open(path).convert("RGB").save(expected := io.BytesIO(), "JPEG", quality=95)
     assert images.encode(Picture(str(path)), ImagePolicy("upstream"), for_api=True) == expected.getvalue()
+
+
+@pytest.mark.parametrize("size", [(333, 740), (740, 333)])
+def test_scaling_is_one_lanczos_resize(tmp_path, size):
+    image = Image.frombytes("RGB", size, random.Random(0).randbytes(333 * 740 * 3))
+    image.save(path := tmp_path / "a.png")
+    image.resize(images.fitted_size(size, 30_000), Image.Resampling.LANCZOS).save(
+        expected := io.BytesIO(), "JPEG", quality=95, subsampling=0
+    )
+    assert images.encode(Picture(str(path)), ImagePolicy(max_pixels=30_000)) == expected.getvalue()
 
 
 def test_max_pixels_only_scales_down(tmp_path):

@@ -190,9 +190,7 @@ def _is_upright(image: Image.Image) -> bool:
 
 def _jpeg(image: Image.Image, policy: ImagePolicy, **options: int) -> bytes:
     if (size := fitted_size(image.size, policy.max_pixels)) != image.size:
-        # The two passes that one call would make, but without three copies in memory.
-        for step in ((size[0], image.height), size):
-            image = _replacing(image, image.resize(step, Image.Resampling.LANCZOS))
+        image = _replacing(image, image.resize(size, Image.Resampling.LANCZOS))
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=95, **options)
     return buffer.getvalue()
