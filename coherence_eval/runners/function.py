@@ -8,7 +8,7 @@ import threading
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -90,7 +90,8 @@ class FunctionRunner:
 def _taken_by(function: Callable[..., Any], names: Sequence[str]) -> list[str]:
     """Those that its signature takes as keywords, less any that a partial has bound."""
     try:
-        parameters = list(inspect.signature(function).parameters.values())
+        # A PyTorch module takes anything, and hands it on to its forward.
+        parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())
     except (ValueError, TypeError):
         return []
     named = {one.name for one in parameters if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)}
@@ -102,7 +103,7 @@ def _taken_by(function: Callable[..., Any], names: Sequence[str]) -> list[str]:
 def _users_code() -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         said = f"{type(error).__name__}: {error}"
         if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(said[:2000])):
             raise FunctionFailed(error) from None
@@ -115,5 +116,12 @@ def _users_code() -> Iterator[None]:
 def _event_loop(process: int) -> asyncio.AbstractEventLoop:
     """One for the whole process: an async client stays bound to the loop that it first ran on."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="coherence-eval", daemon=True).start()
+
+    def serve() -> None:
+        while True:
+            # These two leave the loop, although the task that raised them has them as its result.
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    threading.Thread(target=serve, name="coherence-eval", daemon=True).start()
     return loop

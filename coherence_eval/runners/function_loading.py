@@ -1,4 +1,4 @@
-"""Finding the function that python:FILE.py:NAME or python:MODULE:NAME names."""
+"""Between a function and its name, such as python:FILE.py:NAME or python:MODULE:NAME."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -6,12 +6,24 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from coherence_eval.config.model import Model
-from coherence_eval.files import absolute
+from coherence_eval.files import absolute, digest
 from coherence_eval.problems import FunctionFailed, UsageError
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    named = getattr(function, "func", function)  # A partial has no name of its own.
+    name = getattr(named, "__qualname__", type(named).__name__).rpartition("<locals>.")[2]
+    return f"lambda-{digest(_outline(named.__code__))[:6]}" if name.endswith("<lambda>") else name
+
+
+def _outline(code: CodeType) -> list[Any]:
+    """What tells one lambda from another, wherever it was typed."""
+    constants = [_outline(one) if isinstance(one, CodeType) else repr(one) for one in code.co_consts]
+    return [code.co_code.hex(), code.co_names, code.co_freevars, constants]
 
 
 def check_function_name(model: Model) -> None:
@@ -32,7 +44,7 @@ def load_function(model: Model, cleanup: ExitStack) -> Callable[..., Any]:
         module = (
             cleanup.enter_context(_imported(absolute(Path(place)))) if place.endswith(".py") else import_module(place)
         )
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise FunctionFailed(error) from None
     function: Callable[..., Any] | None = getattr(module, name, None)
     if not callable(function):

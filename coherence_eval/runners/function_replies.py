@@ -1,6 +1,7 @@
 """Checking what a user's function returned."""
 
 import io
+import math
 import reprlib
 from collections.abc import Sequence
 from typing import Any, get_args
@@ -57,5 +58,7 @@ def _plain(reply: Reply, text: str, picture: bytes | None) -> Reply:
         raise ValueError(f"finish_reason must be one of {', '.join(get_args(FinishReason))}")
     sent, received = (None if count is None else int(count) for count in (reply.input_tokens, reply.output_tokens))
     logprobs = {str(token): max(float(value), -9999.0) for token, value in (reply.logprobs or {}).items()}
+    if any(map(math.isnan, logprobs.values())):
+        raise ValueError("a log-probability is NaN, as after an overflow in half precision")
     reasoning = None if reply.reasoning is None else str(reply.reasoning)
     return Reply(str(text), reasoning, reply.finish_reason, sent, received, logprobs or None, picture)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from coherence_eval.config.model import Model
 from coherence_eval.problems import UsageError, needs_extra
 from coherence_eval.runners.capabilities import Capabilities
-from coherence_eval.runners.function_loading import check_function_name
+from coherence_eval.runners.function_loading import check_function_name, function_name
 
 RUNNERS = {
     "api": Capabilities("api:ApiRunner", remote=True, billed=True, draws=True),
@@ -37,8 +37,7 @@ def imported_model(name: str) -> Model:
 
 
 def function_spec(function: Callable[..., Any]) -> str:
-    named = getattr(function, "func", function)  # A partial has no name of its own.
-    return f"python:{getattr(named, '__name__', type(named).__name__).strip('<>')}"
+    return f"python:{function_name(function)}"
 
 
 def check_model(model: Model) -> None:
@@ -83,7 +82,7 @@ def short_name(model: Model) -> str:
     if can.names:
         return f"{model.runner}-{model.name}"
     if can.anonymous:
-        return model.name.rpartition(":")[2]
+        return model.name.rpartition("/")[2].replace(".py:", ".").replace(":", ".")
     return model.name if can.remote else full_name(model).rstrip("/").rpartition("/")[2]
 
 

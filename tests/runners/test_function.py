@@ -1,6 +1,7 @@
 """A Python function as the model, the judge or the illustrator."""
 
 import asyncio
+import sys
 import threading
 import traceback
 from functools import partial
@@ -240,3 +241,47 @@ def test_the_command_line_names_a_function_in_a_file_and_shows_its_traceback(dat
     assert (code, "has no function named absent" in err, "Traceback" in err) == (2, True, False)
     code, out, _ = run("good")
     assert (code, "Not applied" in out) == (0, True)
+
+
+def test_judges_of_one_name_in_other_files_or_lambdas_keep_their_own_verdicts(tmp_path):
+    data = make_sibling("mmie", tmp_path / "d", 1)
+    for name, score in (("a", 3), ("b", 6)):
+        Path(f"{name}.py").write_text(f"def judge(batch): return ['### Score\\n{score}']")
+    judges = ["python:a.py:judge", "python:b.py:judge", lambda _: ["### Score\n3"], lambda _: ["### Score\n6"]]
+    summaries = [evaluate(data, lambda _: [STORY], tag=0, benchmark="mmie", judge=judge).summary for judge in judges]
+    assert [next(iter(summary["scores"].values())) for summary in summaries] == [0.5, 1, 0.5, 1]
+
+
+def test_an_exit_inside_an_async_function_reaches_the_caller_and_spares_later_runs(data, model):
+    async def leave():
+        sys.exit(3)
+
+    async def leaves(conversations):
+        await asyncio.gather(leave())
+
+    async def stays(conversations):
+        return model(conversations)
+
+    with pytest.raises(SystemExit):
+        evaluate(data, leaves, tag="t")
+    assert evaluate(data, stays, tag="t").complete
+
+
+def test_a_module_gets_the_keywords_that_its_forward_takes(data):
+    class Module:
+        def __call__(self, *arguments, **keywords):
+            return self.forward(*arguments, **keywords)
+
+        def forward(self, conversations, seed):
+            return ["?"] * len(conversations)
+
+    assert evaluate(data, Module(), tag="t").summary["phases"][0]["not_applied"] == ["max_tokens", "temperature"]
+
+
+def test_pairwise_takes_log_probabilities_and_stores_no_nan(data):
+    def giving(value):
+        return lambda conversations: [Reply("Yes", logprobs={"Yes": value, "No": -1})] * len(conversations)
+
+    with pytest.raises(UsageError, match="NaN"):
+        evaluate(data, giving(np.float16("nan")), tag="t", protocol="pairwise", limit=1)
+    assert evaluate(data, giving(-0.5), tag="t", protocol="pairwise", limit=1).summary["statuses"] == {"ok": 1}
