@@ -29,7 +29,7 @@ Results = str | Path | Evaluation | Run
 class _Command(Checked):
     model: str | None = None
     output_dir: Path = Path("results")
-    tag: str | int | None = None
+    tag: str | None = None
     reasks: int = 0
 
 
@@ -55,11 +55,13 @@ def evaluate(
     given |= options
     functions = {role: given[role] for role in ("model", "judge", "illustrator") if callable(given.get(role))}
     given |= {role: function_spec(function) for role, function in functions.items()}
+    if given.get("tag") is not None:
+        given["tag"] = str(given["tag"])  # A training step is a natural tag.
     command = validated(_Command, {name: given.pop(name) for name in named if name in given})
     if command.model is None:
         raise UsageError("name the model, as the second argument or in a config file")
     chosen = replace(Options.from_keywords(**given), functions=functions, presets=presets)
-    layout = standard_layout(command.output_dir, None if command.tag is None else str(command.tag))
+    layout = standard_layout(command.output_dir, command.tag)
     try:
         with quietly(quiet):
             return run_model(Path(data), command.model, chosen, layout, Reasking(command.reasks), PublishedHarness())

@@ -73,3 +73,8 @@ def safe_name(name: str) -> str:
 def absolute(path: Path) -> Path:
     """Without following links: in the Hub's cache, a file's neighbours are beside the link."""
     return Path(os.path.abspath(path.expanduser()))
+
+
+def make_folder(path: Path) -> None:
+    """With its parents, and through a symbolic link whose target is not there yet."""
+    Path(os.path.realpath(path)).mkdir(parents=True, exist_ok=True)

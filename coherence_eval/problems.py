@@ -20,7 +20,7 @@ class RunStopped(Exception):
 class FunctionFailed(Exception):
     """Carries an exception of the user's own function past our handlers, to be shown or raised as it is."""
 
-    def __init__(self, error: Exception) -> None:
+    def __init__(self, error: BaseException) -> None:
         self.error = error
 
 

@@ -18,6 +18,7 @@ from coherence_eval.authoring.output import files_built_before, publish, stage
 from coherence_eval.authoring.pdf import read_pdf
 from coherence_eval.authoring.pictures import Unusable
 from coherence_eval.authoring.report import DocumentReport
+from coherence_eval.files import make_folder
 from coherence_eval.problems import UsageError, one_line
 
 MAX_MARKUP_BYTES = 20 * 2**20
@@ -38,7 +39,7 @@ def build_dataset(docs: Path, output: Path, *, seed: int = 0, captions: bool = F
         raise UsageError(f"{docs} holds no Markdown, HTML or PDF documents")
     reports = []
     try:
-        output.mkdir(parents=True, exist_ok=True)
+        make_folder(output)
         earlier = files_built_before(output)
         with TemporaryDirectory(prefix=".building-", dir=output) as staging:
             for path, problem in tqdm(found, unit="document", disable=None, leave=False):

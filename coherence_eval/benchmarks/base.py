@@ -191,6 +191,10 @@ class Benchmark(ABC, Generic[Content]):
     def recall(self, records: Iterable[Json]) -> None:
         """Under an old rule, see a run's records before anything is asked, in order to ask as it did."""
 
+    def stored_gold(self, item: Item[Content], record: Json) -> Any:
+        """The item's right answer when the record was made. Format 1 needs it to find replies after a correction."""
+        return record.get("answer")
+
     @abstractmethod
     def ask(self, item: Item[Content]) -> list[Call]: ...
 

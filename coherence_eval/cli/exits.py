@@ -6,6 +6,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 
 from coherence_eval import open_files
 from coherence_eval.console import Console, say
@@ -24,7 +25,8 @@ def guarded(command: Callable[[], int]) -> int:
     open_files.raise_limit()
     try:
         code = command()
-        sys.stdout.flush()
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
         return code
     except KeyboardInterrupt:
         return _say("Interrupted. What was answered is kept: run the same command to resume.", INTERRUPTED)

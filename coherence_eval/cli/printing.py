@@ -1,7 +1,7 @@
 """Results on stdout; everything else on stderr."""
 
-import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from coherence_eval.analysis import formats
@@ -37,8 +37,9 @@ def emit(format: str, output: Path | None, tables: Sequence[Table], records: Seq
 
 def finish(evaluation: Evaluation) -> int:
     """Print each run's scores, and give the exit code."""
-    print(formats.as_text([summary_table(*pair) for pair in zip(evaluation.runs, evaluation.summaries, strict=True)]))
-    sys.stdout.flush()
+    tables = [summary_table(*pair) for pair in zip(evaluation.runs, evaluation.summaries, strict=True)]
+    with suppress(BrokenPipeError):  # The exit code speaks of the run, whose scores are stored.
+        print(formats.as_text(tables), flush=True)
     lines = [f"stopped: {evaluation.stopped}"] if evaluation.stopped else []
     for run, summary in zip(evaluation.runs, evaluation.summaries, strict=True):
         lines += [f"incomplete: {problem}" for problem in summary["problems"]]

@@ -4,7 +4,7 @@ import marshal
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,7 +68,9 @@ class Dataset:
     def items(self) -> Iterator[Item[Any]]:
         return map(self.item, self.entries)
 
-    def sample(self, limit: int | None, among: list[Entry] | None = None) -> list[Entry]:
+    def sample(
+        self, limit: int | None, among: list[Entry] | None = None, wins_ties: Callable[[Entry], bool] = lambda _: False
+    ) -> list[Entry]:
         """The first `limit` of one fixed order, in which each stratum keeps its share."""
         among = self.entries if among is None else among
         if limit is None:
@@ -79,8 +81,8 @@ class Dataset:
         ranked = []
         for name, entries in strata.items():
             entries.sort(key=lambda entry: digest("sample", entry.typed_key))
-            ranked += [(rank / len(entries), name, entry) for rank, entry in enumerate(entries)]
-        ranked.sort(key=lambda place: place[:2])
+            ranked += [(rank / len(entries), not wins_ties(entry), name, entry) for rank, entry in enumerate(entries)]
+        ranked.sort(key=lambda place: place[:3])
         return sorted((entry for *_, entry in ranked[:limit]), key=lambda entry: entry.offset)
 
     def _read(self, source: Source) -> None:

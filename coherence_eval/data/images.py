@@ -33,6 +33,8 @@ _PNG_END = b"IEND\xaeB`\x82"
 
 # MAX_SIDE is the limit here, and it is checked before anything is decoded.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# malloc gives blocks this large straight back to the system. Pillow's usual ones would stay with their thread.
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 
 def encode(picture: Picture, policy: ImagePolicy, *, for_api: bool = False) -> bytes:

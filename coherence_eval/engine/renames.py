@@ -5,15 +5,35 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from coherence_eval.console import say
+from coherence_eval.data.dataset import Dataset, Entry
+from coherence_eval.engine.layout import Place
 from coherence_eval.engine.matching import answers
 from coherence_eval.engine.neighbour import Neighbour
 from coherence_eval.engine.stage import Stage
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.journal import Journal
+from coherence_eval.store.manifest import read_manifest, result_files_in
 from coherence_eval.store.settings import differing_setting
 from coherence_eval.store.transfer import Held, Move, transfer
 
 _KEYS_TRIED = 3
+
+
+def lasting_sample(dataset: Dataset, limit: int | None, place: Place, runner: str) -> list[Entry]:
+    """Ties in a sample go by the files' names, so a run keeps its own choice among them through a rename."""
+    if limit is None or not place.named_after_data:
+        return dataset.sample(limit)
+    found = (read_manifest(path) for path in result_files_in(place.path.parent))
+    stored = {manifest.source: manifest.selected for manifest in found if manifest and manifest.runner == runner}
+    names = {source.name for source in dataset.sources}
+    orphaned = {key for name, keys in stored.items() if name not in names for key in keys}
+
+    def was_selected(entry: Entry) -> bool:
+        return entry.key in stored.get(entry.source.name, orphaned)
+
+    kept = dataset.sample(limit, wins_ties=was_selected)
+    same = len(kept) == sum(map(len, stored.values())) and all(map(was_selected, kept))
+    return kept if same else dataset.sample(limit)
 
 
 def reclaim(keys: Mapping[Stage, Collection[str]], neighbours: Sequence[Neighbour]) -> None:

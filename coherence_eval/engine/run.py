@@ -16,6 +16,7 @@ from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.layout import Layout
 from coherence_eval.engine.pipeline import Pipeline
 from coherence_eval.engine.plan import Reasking
+from coherence_eval.engine.renames import lasting_sample
 from coherence_eval.engine.split import Split, splits
 from coherence_eval.engine.stages import answer_stage
 from coherence_eval.problems import UsageError
@@ -43,7 +44,8 @@ def run_model(
         dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), selection.images_root)
         pipeline.check(model)
         print_faults(dataset.faults)
-        selected = dataset.sample(selection.limit)
+        first = layout(benchmarks[0], dataset.sources[0], model)
+        selected = lasting_sample(dataset, selection.limit, first, model.runner)
         for benchmark in benchmarks:
             for split in splits(benchmark, selection.benchmark, dataset, selected):
                 place = layout(benchmark, split.source, model)

@@ -49,7 +49,7 @@ def score(
     replies, counts = replies_of(used), set(map(identity, used))
     status = "failed" if failure and failure.transient else status_of(task.calls, replies)
     outcome = task.conclude({} if status == "failed" else replies)
-    outcome = replace(outcome, scores=_numbers(outcome.scores, key))
+    outcome = replace(outcome, scores=numbers(outcome.scores, key))
     remote = capabilities(stage.manifest.settings["model"]).remote
     exchange = stage.journal.dialect.exchange_fields(task.calls, used, failure, remote, reasks)
     marked = [
@@ -61,7 +61,7 @@ def score(
     return build_record(key, item_hash, status, outcome, exchange, marked, failure), exchange
 
 
-def _numbers(scores: Mapping[str, Any], key: str) -> dict[str, float]:
+def numbers(scores: Mapping[str, Any], key: str) -> dict[str, float]:
     try:
         return plain_scores(scores)
     except (TypeError, ValueError):
@@ -91,12 +91,11 @@ class Rescoring:
             stage.journal.add_record(stage.journal.dialect.merged(old, new) if adopted else new)
         if old["status"] == "failed" or list(map(identity, attempts_in(old))) != list(map(identity, attempts)):
             return False
-        self._count(plain_scores(old["scores"]), new["scores"])
+        self.count(plain_scores(old["scores"]), new["scores"])
         return bool(old["status"] == "ok" and new["status"] != "ok")
 
-    def _count(self, old: Mapping[str, float], new: Mapping[str, float]) -> None:
-        # As text, so that a NaN equals itself.
-        moved = [name for name in {**new, **old} if str(old.get(name)) != str(new.get(name))]
+    def count(self, old: Mapping[str, float], new: Mapping[str, float]) -> None:
+        moved = [name for name in {**new, **old} if old.get(name) != new.get(name)]
         self.items += 1
         self.moved_items += bool(moved)
         self.moved.update(moved)

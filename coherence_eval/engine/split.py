@@ -5,6 +5,7 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark, Item, Source
 from coherence_eval.data.dataset import Dataset, Entry
+from coherence_eval.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,10 @@ def splits(benchmark: Benchmark[Any], spec: str, dataset: Dataset, selected: lis
         )
         for source in dataset.sources
     ]
+
+
+def split_of(stored: Manifest, among: list[Split]) -> Split | None:
+    """That of a stored file's data: by its name or, after a rename, as the only one that has all its items."""
+    found = [split for split in among if split.source.name == stored.source]
+    found = found or [split for split in among if split.entries.keys() >= stored.selected.keys()]
+    return found[0] if len(found) == 1 else None

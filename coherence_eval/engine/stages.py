@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,13 @@ from coherence_eval.store.manifest import FORMAT_VERSION, Manifest, Phase, follo
 from coherence_eval.store.settings import answer_settings, prompt_setting
 
 
+def answer_task(split: Split, key: str) -> Task:
+    benchmark, item = split.benchmark, split.item(key)
+    return Task(benchmark.ask(item), item.gold, partial(benchmark.read, item), partial(benchmark.stored_gold, item))
+
+
 def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> Stage:
     benchmark = split.benchmark
-
-    def task(key: str) -> Task:
-        item = split.item(key)
-        return Task(benchmark.ask(item), item.gold, lambda replies: benchmark.read(item, replies))
-
     kind = {"benchmark": benchmark.name, "variant": benchmark.variant, "version": benchmark.version}
     manifest = Manifest(
         benchmark=benchmark.name,
@@ -52,7 +53,7 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
         clusters={entry.key: entry.cluster for entry in split.selected if entry.cluster is not None},
         selected={entry.key: entry.groups for entry in split.selected},
     )
-    return Stage(Journal(place.path, dialect), manifest, task)
+    return Stage(Journal(place.path, dialect), manifest, partial(answer_task, split))
 
 
 def illustration_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> Stage:

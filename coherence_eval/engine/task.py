@@ -27,6 +27,8 @@ class Task:
     basis: Any
     """Whatever else the record depends on, such as the right answer."""
     conclude: Callable[[Replies], Outcome]
+    stored_basis: Callable[[Json], Any] = lambda record: None
+    """The basis that a stored record was made on, as far as it shows that."""
 
     @property
     def pictures(self) -> set[Picture]:
@@ -53,7 +55,7 @@ class Task:
             for picture, known in hashes.pictures.items()
         }
         follows = "answer_hash" in record and isinstance(self.basis, list)
-        earlier = [*self.basis[:1], record["answer_hash"]] if follows else record.get("answer")
+        earlier = [*self.basis[:1], record["answer_hash"]] if follows else self.stored_basis(record)
         return {digest(basis, self._shown(prints)) for basis in (self.basis, earlier)}
 
     def _shown(self, prints: Mapping[Picture, str]) -> list[list[Any]]:

@@ -16,11 +16,12 @@ from coherence_eval.data.readers import Fault, read_rows
 from coherence_eval.data.sources import stored_dataset
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.fresh_scores import with_fresh_scores
 from coherence_eval.engine.layout import Layout, Place
 from coherence_eval.engine.pipeline import Pipeline
 from coherence_eval.engine.run import print_faults
 from coherence_eval.engine.scoring import score
-from coherence_eval.engine.split import splits
+from coherence_eval.engine.split import split_of, splits
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.stages import answer_stage
 from coherence_eval.files import absolute, digest
@@ -38,7 +39,7 @@ from coherence_eval.store.summary import summarize
 def score_stored(results: Path, data: Path | None, options: Options, dialect: Dialect) -> Evaluation:
     runs = find_runs([results], dialect)
     if not (options.judging.judge or options.illustrating.illustrator):
-        runs = scored(runs)
+        runs = [with_fresh_scores(run, data, options) for run in scored(runs)]
         return Evaluation(runs, [summarize(run, run.benchmark()) for run in runs])
     answers = [run for run in runs if run.manifest.phase != "judge" and _may_be_judged(run)]
     # Where pictures were drawn, they are part of the answer.
@@ -97,15 +98,17 @@ def _judge_stored(run: Run, data: Path | None, options: Options, dialect: Dialec
         raise UsageError(f"{run.label} ran {run.task}: name that with --benchmark, and leave out other variants")
     with Pipeline(options, benchmark, budget) as pipeline:
         dataset = stored_dataset(benchmark, run.origin, data, options.selection.images_root)
-        by_source = {split.source.name: split for split in splits(benchmark, spec, dataset, dataset.entries)}
-        stored = {(row.source, row.key) for row in run.rows}
+        parts, pairs = splits(benchmark, spec, dataset, dataset.entries), []
+        for file in run.files:
+            split = split_of(file.manifest, parts)
+            if split is None or not split.entries.keys() >= file.manifest.selected.keys():
+                raise UsageError(f"the data lacks items of {file.path}: name the data that it was run on with --data")
+            pairs.append((file, split))
+        stored = {(split.source.name, row.key) for file, split in pairs for row in file.rows}
         sample = dataset.sample(
             options.selection.limit, [e for e in dataset.entries if (e.source.name, e.key) in stored]
         )
-        for file in run.files:
-            split = by_source.get(file.manifest.source)
-            if split is None or not split.entries.keys() >= file.manifest.selected.keys():
-                raise UsageError(f"the data lacks items of {file.path}: name the data that it was run on with --data")
+        for file, split in pairs:
             selected = {entry.key: entry.groups for entry in sample if entry.source is split.source}
             answers = Stage(Journal(file.path, dialect), replace(file.manifest, selected=selected), lambda key: None)
             pipeline.add(split, answers, Place(file.path, file.manifest.tag, named_after_data=False))

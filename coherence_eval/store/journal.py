@@ -15,7 +15,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from coherence_eval.files import Json, json_line, standard_stream, write_atomically
+from coherence_eval.files import Json, json_line, make_folder, standard_stream, write_atomically
 from coherence_eval.problems import UsageError
 from coherence_eval.store.append_file import AppendFile
 from coherence_eval.store.dialect import Dialect
@@ -46,7 +46,7 @@ class Journal:
         if path.exists() and (not path.is_file() or standard_stream(path)):
             kind = "a folder" if path.is_dir() else "a device or a stream, from which a run cannot be resumed"
             raise UsageError(f"{path} is {kind}: name a result file")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         real = path.resolve()
         self._lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
         try:

@@ -1,5 +1,6 @@
 """A record: the benchmark's fields, the dialect's, then ours. See docs/results.md."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -53,13 +54,14 @@ def identities_in(record: Json) -> set[Identity]:
 
 
 def plain_scores(scores: Mapping[str, Any]) -> dict[str, float]:
-    """A benchmark may give bools, NumPy's numbers, or None for no score. Format 1 stored NumPy's as text."""
+    """A benchmark may give bools, NumPy's numbers, or None or NaN for no score. Format 1 stored NumPy's as text."""
     words = {"True": 1.0, "False": 0.0}
-    return {
+    given = {
         str(name): float(words.get(value, value) if isinstance(value, str) else value)
         for name, value in scores.items()
         if value is not None
     }
+    return {name: value for name, value in given.items() if not math.isnan(value)}
 
 
 def reply_of(attempt: Json) -> Reply:

@@ -41,6 +41,7 @@ class Mine(plugins.Counting):
         {"score": "right"},
         {"score": "np.bool_(right)"},
         {"score": "np.float32(right)"},
+        {"score": "right or np.nan"},
         {"key": "row['id']"},
         {"key": "np.int64(row['id'])"},
     ],

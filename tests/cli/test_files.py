@@ -60,3 +60,10 @@ def test_a_full_temporary_folder_gets_one_line_that_names_tmpdir(tmp_path, comma
 
     code, _, err = finished(spawn(*command, make_dataset(tmp_path / "d"), preexec_fn=limit))
     assert (code, err.count("\n"), "TMPDIR" in err) == (2, 1, True), err
+
+
+def test_an_output_folder_may_be_a_link_to_one_that_is_not_there_yet(cli, run):
+    for name in ("results", "report"):
+        Path(name).symlink_to(f"scratch/{name}")
+    assert run().code == cli("report", "results", "--output", "report").code == 0
+    assert Path("scratch/results/m/summary.json").is_file() and Path("scratch/report/index.html").is_file()

@@ -26,7 +26,8 @@ def stuck(server, oracle, data):
     """A run with two items answered and one waiting for its reply."""
     release = threading.Event()
     server.respond = lambda seen: (item_of(seen) != "cooking-0" or release.wait()) and oracle(seen)
-    process = spawn("run", data, "--model", "api:m")
+    # The tests themselves may run under nohup.
+    process = spawn("run", data, "--model", "api:m", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     wait_until(lambda: FILE.exists() and FILE.read_bytes().count(b"\n") == 2 and len(server.seen) == 3)
     server.respond = oracle
     yield process
@@ -99,7 +100,7 @@ def test_a_run_whose_console_has_gone_stores_its_replies_and_ends(server, oracle
     process.stdout.close()
     process.stderr.close()
     gone.set()
-    assert process.wait(60) in (0, 1)
+    assert process.wait(60) == 0
     assert (read_json("results/m/summary.json")["statuses"], len(server.seen)) == ({"ok": 3}, 3)
 
 

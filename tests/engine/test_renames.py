@@ -91,3 +91,17 @@ def test_drawn_pictures_and_verdicts_follow_a_renamed_file(cli, server, tmp_path
     assert cli("run", data.rename(data.with_name("final.json")), *flags).code == 0
     assert (cli("stats", "results").out, len(server.seen)) == (before, asked)
     assert not list(Path("results").rglob("data_*.jsonl"))
+
+
+def test_a_sample_stays_the_same_when_the_files_change_their_order(cli, server, files):
+    cli("run", files, "--model", "api:m", "--limit", 3)
+    (files / "cooking.jsonl").rename(files / "zz.jsonl")
+    for _ in range(2):
+        assert (cli("run", files, "--model", "api:m", "--limit", 3).code, len(server.seen)) == (0, 3)
+
+
+def test_stored_answers_can_be_judged_on_their_renamed_data(cli, server, tmp_path):
+    server.respond, data = studio("mmie"), make_sibling("mmie", tmp_path / "d") / "data.json"
+    cli("run", data, "--benchmark", "mmie", "--model", "api:m")
+    result = cli("score", "results", "--judge", "api:judge", "--data", data.rename(data.with_name("final.json")))
+    assert (result.code, len(server.seen)) == (0, 12), result.err

@@ -107,3 +107,21 @@ def test_a_resume_says_what_it_reuses_since_when_and_how_to_start_afresh(run):
         said = run().err
         assert "Reusing 3 stored replies from 2020-02-29" in said
         assert "To start afresh, use another --tag" in said
+
+
+def test_score_shows_fresh_scores_and_writes_nothing(sums, cli, server):
+    sums(STRICT)
+    Path("sums.py").write_text(PLUGIN.format(pattern=LENIENT, power=1))
+    files = {path: path.read_bytes() for path in Path("results").rglob("*.json*")}
+    unnamed, named = cli("score", "results"), cli("score", "results", "--benchmark", "sums.py:Sums")
+    assert ("33.33%" in unnamed.out, "shows its stored scores" in unnamed.err) == (True, True)
+    assert ("66.67%" in named.out, "1 of 3 items moved" in named.err) == (True, True)
+    assert ({path: path.read_bytes() for path in files}, len(server.seen)) == (files, 3)
+
+
+def test_score_keeps_the_stored_scores_of_an_item_that_has_changed(run, cli, data):
+    run()
+    rows = read_lines(path := data / "jsonl/cooking.jsonl")
+    write_lines(path, [rows[0] | {"title": "Another", "answer": [0, 1, 2]}, *rows[1:]])
+    result = cli("score", "results")
+    assert ("66.67%" in result.out, "1 items of m show their stored scores" in result.err) == (False, True)

@@ -166,3 +166,21 @@ def test_stored_verdicts_are_reused_from_a_renamed_folder(cli, server, restore):
     Path("results/m").rename("results/final")
     result = cli("errors", "results/final", "--judge", "api:judge", "--data", "../data/small")
     assert (result.code, server.seen) == (0, []), result.err
+
+
+@pytest.mark.parametrize("case", ["distractors", "shuffled-distractors"])
+def test_correcting_answers_under_the_old_distractors_rescores_without_a_request(cli, server, restore, case):
+    restore(case)
+    before = [record["answer"] for record in records_in("results", "*.jsonl")]
+    path = Path("../data/larger/jsonl/cooking.jsonl")
+    write_lines(path, [row | {"answer": row["answer"][::-1]} for row in read_lines(path)])
+    again(cli, case)
+    assert (server.seen, [record["answer"][::-1] for record in records_in("results", "*.jsonl")]) == ([], before)
+
+
+@pytest.mark.parametrize("case", ["coherence", "shuffles", "pairwise", "distractors", "outside", "ablations"])
+def test_score_rescores_a_stored_run_to_the_same_figures(cli, restore, case):
+    restore(case)
+    data = {"coherence": "two-domains", "distractors": "larger"}.get(case, "small")
+    result = cli("score", "results", "--data", f"../data/{data}")
+    assert (result.code, "stored scores" in result.err) == (0, False), result.err

@@ -10,6 +10,7 @@ from coherence_eval.analysis.report.items import Browser, load_verdicts, script
 from coherence_eval.analysis.report.overview import overview
 from coherence_eval.analysis.report.thumbnails import Thumbnails
 from coherence_eval.analysis.tables import by_task
+from coherence_eval.files import make_folder
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 
@@ -30,7 +31,7 @@ def write_report(
     verdicts, thumbnails = load_verdicts(error_files), Thumbnails(assets / "thumbnails")
     browsers = [Browser(task, verdicts, thumbnails, data, images_root) for task in by_task(runs)]
     shutil.rmtree(assets / "items", ignore_errors=True)
-    (assets / "items").mkdir(parents=True)
+    make_folder(assets / "items")
     for number, browser in enumerate(browsers):
         browser.write_items(assets / "items", number)
     thumbnails.write()

@@ -78,6 +78,11 @@ class Arrangement(Benchmark[Article]):
     def recall(self, records: Iterable[Json]) -> None:
         self._distractors.recall(records)
 
+    def stored_gold(self, item: Item[Article], record: Json) -> list[int | None]:
+        """A record's answer counts the distractors too."""
+        own = dict(zip(self.board(item).answer, item.content.board.answer, strict=True))
+        return [own.get(place) for place in record.get("answer", ())]
+
     def board(self, item: Item[Article]) -> Board:
         if not self.options.distractors:
             return item.content.board

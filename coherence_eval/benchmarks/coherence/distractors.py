@@ -91,13 +91,14 @@ class Distractors:
             for _ in range(self._wanted):
                 extra.append(self._first_fit(item, extra, chain(drawn, pool.in_order)))
             return _mixed(own, extra, random)
-        placed = {place: own.candidates[right] for place, right in zip(met.answer, own.answer, strict=True)}
+        places = _places(met, own)
+        placed = dict(zip(places, own.candidates, strict=True))
         count = len(own.candidates) + self._wanted
         for place in (place for place in range(count) if place not in placed):
             known = [pool.by_path[path] for path in _spellings(met, place, placed) if path in pool.by_path]
             placed[place] = self._first_fit(item, extra, chain(known, drawn, pool.in_order))
             extra.append(placed[place])
-        return Board(tuple(placed[place] for place in range(count)), met.answer)
+        return Board(tuple(placed[place] for place in range(count)), [places[right] for right in own.answer])
 
     def _first_fit(self, item: Item[Article], taken: list[Picture], offered: Iterable[tuple[str, Picture]]) -> Picture:
         for origin, picture in offered:
@@ -110,6 +111,19 @@ class Distractors:
 def _mixed(own: Board, extra: list[Picture], random: Random) -> Board:
     count = len(own.candidates) + len(extra)
     return Board((*own.candidates, *extra), own.answer).reordered(random.sample(range(count), count))
+
+
+def _places(met: _Met, own: Board) -> list[int]:
+    """Where each of the item's own pictures stood: by its file's name, since the answer may have been corrected."""
+    by_answer = [place for _, place in sorted(zip(own.answer, met.answer, strict=True))]
+    if not met.paths:
+        return by_answer
+    before = sorted((met.paths[place], place) for place in by_answer)
+    now = sorted((picture.path, index) for index, picture in enumerate(own.candidates))
+    names = [[os.path.basename(path) for path, _ in side] for side in (before, now)]
+    if names[0] != names[1] or len(set(own.candidates)) < len(now):
+        return by_answer
+    return [place for _, place in sorted((index, place) for (_, index), (_, place) in zip(now, before, strict=True))]
 
 
 def _spellings(met: _Met, place: int, placed: dict[int, Picture]) -> Iterator[str]:

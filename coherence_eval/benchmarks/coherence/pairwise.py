@@ -54,7 +54,8 @@ class Pairwise(Arrangement):
 
 def log_odds(reply: Reply) -> float | None:
     """Of Yes against No. A word outside the likeliest tokens is given the least of their probabilities."""
-    logprobs = {token: min(max(value, -100.0), 0.0) for token, value in (reply.logprobs or {}).items()}
+    given = (reply.logprobs or {}).items()
+    logprobs = {token: min(max(value, -100.0), 0.0) for token, value in given if not math.isnan(value)}
     yes, no = (
         sum(math.exp(value) for token, value in logprobs.items() if token.strip(" \n▁Ġ").lower() == word)
         for word in ("yes", "no")

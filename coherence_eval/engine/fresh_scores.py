@@ -1,0 +1,68 @@
+"""A stored run's scores under today's code and data, without writing anything."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Row
+from coherence_eval.benchmarks.registry import BUILT_IN, open_benchmarks
+from coherence_eval.config.options import Options
+from coherence_eval.console import say
+from coherence_eval.data.sources import stored_dataset
+from coherence_eval.engine.matching import replies_to
+from coherence_eval.engine.scoring import Rescoring, counted, numbers
+from coherence_eval.engine.split import Split, split_of, splits
+from coherence_eval.engine.stages import answer_task
+from coherence_eval.problems import DataError
+from coherence_eval.runners.registry import capabilities
+from coherence_eval.store.records import attempts_in, replies_of, status_of
+from coherence_eval.store.result_file import ResultFile
+from coherence_eval.store.run import Run
+
+
+def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
+    """An item keeps its stored scores if its data is not at hand, or its replies are to another request."""
+    if not (run.metrics and all(file.manifest.format_version and not file.before for file in run.files)):
+        return run
+    benchmark = run.benchmark() or _named_benchmark(run, options)
+    if benchmark is None:
+        say(f"{run.label} shows its stored scores: to rescore it, name its benchmark with --benchmark.")
+        return run
+    try:
+        dataset = stored_dataset(benchmark, run.origin, data, options.selection.images_root)
+    except DataError as error:
+        say(f"{run.label} shows its stored scores ({error}).")
+        return run
+    parts, tally = splits(benchmark, run.manifest.benchmark_spec, dataset, dataset.entries), Rescoring(0)
+    files = []
+    for file in run.files:
+        split = split_of(file.manifest, parts)
+        files.append(replace(file, rows=[_rescored(file, row, split, tally) for row in file.rows]) if split else file)
+    if tally.moved:
+        say(tally, "Nothing was written: run the model's command again to store these scores.")
+    if kept := sum(row.status not in UNSEEN for row in run.rows) - tally.items:
+        say(f"{kept:,} items of {run.label} show their stored scores, since their data or prompt is not the run's.")
+    return Run(run.label, files)
+
+
+def _named_benchmark(run: Run, options: Options) -> Benchmark[Any] | None:
+    if options.selection.benchmark.lower() in BUILT_IN:
+        return None
+    benchmark = open_benchmarks(options.selection.benchmark, run.manifest.benchmark_options | options.variant)[0]
+    return benchmark if (benchmark.name, benchmark.variant) == (run.manifest.benchmark, run.manifest.variant) else None
+
+
+def _rescored(file: ResultFile, row: Row, split: Split, tally: Rescoring) -> Row:
+    if row.status in UNSEEN or row.key not in split.entries or not (record := file.record(row.key)):
+        return row
+    task, attempts = answer_task(split, row.key), attempts_in(record)
+    if not capabilities(file.manifest.runner).imported:
+        attempts = replies_to(task, task.hashes(), record, attempts)
+    replies = replies_of(counted(task, attempts))
+    if (status := status_of(task.calls, replies)) == "failed":
+        return row
+    scores = numbers(task.conclude(replies).scores, row.key)
+    tally.count(row.scores, scores)
+    return structs.replace(row, status=status, scores=scores)
