@@ -43,6 +43,10 @@ def guarded(command: Callable[[], int]) -> int:
         return _say(
             f"error: {error.filename or 'a file'}: {error.strerror or error}: check the path and the disk", BAD_USAGE
         )
+    except UnicodeEncodeError as error:
+        if sys.getfilesystemencoding() == "utf-8":
+            raise
+        return _say(f"error: this locale ({error.encoding}) cannot spell a file's name: set PYTHONUTF8=1", BAD_USAGE)
     finally:
         _drop_what_cannot_be_written()
 

@@ -67,3 +67,10 @@ def test_an_output_folder_may_be_a_link_to_one_that_is_not_there_yet(cli, run):
         Path(name).symlink_to(f"scratch/{name}")
     assert run().code == cli("report", "results", "--output", "report").code == 0
     assert Path("scratch/results/m/summary.json").is_file() and Path("scratch/report/index.html").is_file()
+
+
+def test_a_name_that_the_locale_cannot_spell_gets_one_line(data):
+    Path("run.toml").write_text('tag = "café"', encoding="utf-8")
+    narrow = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    code, _, err = finished(spawn("run", data, "--model", "baseline:random", "--config", "run.toml", env=narrow))
+    assert (code, err.count("\n"), "PYTHONUTF8=1" in err) == (2, 1, True), err
