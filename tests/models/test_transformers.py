@@ -26,7 +26,7 @@ def test_real_articles_are_answered_and_a_real_judges_unreadable_verdicts_are_co
     assert all(record["raw_output"].strip() and record["usage"]["input_tokens"] > 300 for record in records)
     cli("run", short_articles, "--model", "baseline:identity", "--limit", 2, "--output-dir", "wrong")
     judged = cli("errors", "wrong", "--judge", f"transformers:{SMOLVLM}", *LOCAL, "--judge-max-tokens", 12)
-    assert (judged.code, "no verdict of the judge could be read" in judged.err) == (1, True)
+    assert (judged.code, "no verdict of the judge could be read" in judged.out) == (1, True)
     summary = read_json("wrong_error_analysis/wrong_analysis.summary.json")
     assert (summary["parse_failures_skipped"], summary["total_reviewed"]) == (2, 0)
     assert set(summary["by_primary_error_type"].values()) == {0}
