@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from msgspec import structs
 
-from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Row
-from coherence_eval.benchmarks.registry import BUILT_IN, open_benchmarks
+from coherence_eval.benchmarks.base import UNSEEN, Row
+from coherence_eval.benchmarks.registry import BUILT_IN
 from coherence_eval.config.options import Options
 from coherence_eval.console import say
 from coherence_eval.data.sources import stored_dataset
@@ -26,7 +25,9 @@ def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
     """An item keeps its stored scores if its data is not at hand, or its replies are to another request."""
     if not (run.metrics and all(file.manifest.format_version and not file.before for file in run.files)):
         return run
-    benchmark = run.benchmark() or _named_benchmark(run, options)
+    benchmark, spec = run.benchmark(), options.selection.benchmark
+    if benchmark is None and spec.lower() not in BUILT_IN:
+        benchmark = run.benchmark_named(spec, options.variant)
     if benchmark is None:
         say(f"{run.label} shows its stored scores: to rescore it, name its benchmark with --benchmark.")
         return run
@@ -45,13 +46,6 @@ def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
     if kept := sum(row.status not in UNSEEN for row in run.rows) - tally.items:
         say(f"{kept:,} items of {run.label} show their stored scores, since their data or prompt is not the run's.")
     return Run(run.label, files)
-
-
-def _named_benchmark(run: Run, options: Options) -> Benchmark[Any] | None:
-    if options.selection.benchmark.lower() in BUILT_IN:
-        return None
-    benchmark = open_benchmarks(options.selection.benchmark, run.manifest.benchmark_options | options.variant)[0]
-    return benchmark if (benchmark.name, benchmark.variant) == (run.manifest.benchmark, run.manifest.variant) else None
 
 
 def _rescored(file: ResultFile, row: Row, split: Split, tally: Rescoring) -> Row:

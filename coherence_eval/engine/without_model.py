@@ -93,8 +93,8 @@ def _may_be_judged(run: Run) -> bool:
 
 def _judge_stored(run: Run, data: Path | None, options: Options, dialect: Dialect, budget: Budget) -> Evaluation:
     spec = run.manifest.benchmark_spec if run.benchmark() else options.selection.benchmark
-    benchmark = open_benchmarks(spec, run.manifest.benchmark_options | options.variant)[0]
-    if (benchmark.name, benchmark.variant) != (run.manifest.benchmark, run.manifest.variant):
+    benchmark = run.benchmark_named(spec, options.variant)
+    if benchmark is None:
         raise UsageError(f"{run.label} ran {run.task}: name that with --benchmark, and leave out other variants")
     with Pipeline(options, benchmark, budget) as pipeline:
         dataset = stored_dataset(benchmark, run.origin, data, options.selection.images_root)

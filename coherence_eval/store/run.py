@@ -1,7 +1,7 @@
 """A stored run, as tables and the Python API see it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -85,3 +85,9 @@ class Run:
             benchmark.rules = {**benchmark.rules, **dict.fromkeys(old, OLD)}
             benchmark.recall(self.records())
         return benchmark
+
+    def benchmark_named(self, spec: str, options: Mapping[str, Any]) -> Benchmark[Any] | None:
+        """What `spec` names, with `options` over the run's own. None if that is another task than the run's."""
+        benchmark = open_benchmarks(spec, {**self.manifest.benchmark_options, **options})[0]
+        same = (benchmark.name, benchmark.variant) == (self.manifest.benchmark, self.manifest.variant)
+        return benchmark if same else None
