@@ -22,8 +22,13 @@ def function_name(function: Callable[..., Any]) -> str:
 
 def _outline(code: CodeType) -> list[Any]:
     """What tells one lambda from another, wherever it was typed."""
-    constants = [_outline(one) if isinstance(one, CodeType) else repr(one) for one in code.co_consts]
+    constants = [_outline(one) if isinstance(one, CodeType) else _spelled(one) for one in code.co_consts]
     return [code.co_code.hex(), code.co_names, code.co_freevars, constants]
+
+
+def _spelled(constant: object) -> str:
+    """A set's own order differs from process to process."""
+    return repr(sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant)
 
 
 def check_function_name(model: Model) -> None:

@@ -1,6 +1,8 @@
 """A Python function as the model, the judge or the illustrator."""
 
 import asyncio
+import os
+import subprocess
 import sys
 import threading
 import traceback
@@ -285,3 +287,13 @@ def test_pairwise_takes_log_probabilities_and_stores_no_nan(data):
     with pytest.raises(UsageError, match="NaN"):
         evaluate(data, giving(np.float16("nan")), tag="t", protocol="pairwise", limit=1)
     assert evaluate(data, giving(-0.5), tag="t", protocol="pairwise", limit=1).summary["statuses"] == {"ok": 1}
+
+
+def test_a_lambda_that_holds_a_set_has_the_same_name_in_every_process():
+    code = "from coherence_eval.runners.function_loading import function_name as name\n"
+    code += "print(name(lambda word: word in {'a', 'b', 'c', 'd'}))"
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    )
+    assert first == second
