@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from filelock import FileLock
-
 from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.config.options import Engine
 from coherence_eval.engine.neighbour import neighbours_of
 from coherence_eval.engine.stage import Stage
 from coherence_eval.files import write_json
 from coherence_eval.store.discovery import group_runs
+from coherence_eval.store.lock import Lock
 from coherence_eval.store.result_file import ResultFile, summary_path
 from coherence_eval.store.summary import summarize
 
@@ -23,7 +22,7 @@ def write_file_summary(benchmark: Benchmark[Any], stage: Stage, file: ResultFile
 
 def write_folder_summary(benchmark: Benchmark[Any], stages: Sequence[Stage], files: Sequence[ResultFile]) -> None:
     folder = stages[0].path.parent
-    with FileLock(folder / ".summary.lock"):
+    with Lock(folder / ".summary.lock").in_turn():
         others = [
             neighbour.file
             for neighbour in neighbours_of(stages)

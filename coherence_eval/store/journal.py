@@ -13,12 +13,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
-
 from coherence_eval.files import Json, json_line, make_folder, standard_stream, write_atomically
 from coherence_eval.problems import UsageError
 from coherence_eval.store.append_file import AppendFile
 from coherence_eval.store.dialect import Dialect
+from coherence_eval.store.lock import Lock
 from coherence_eval.store.picture_folder import PictureFolder
 from coherence_eval.store.records import attempts_in, identity
 from coherence_eval.store.reply_log import ReplyLog
@@ -48,11 +47,8 @@ class Journal:
             raise UsageError(f"{path} is {kind}: name a result file")
         make_folder(path.parent)
         real = path.resolve()
-        self._lock = FileLock(real.with_name(f".{real.name}.lock"), thread_local=False)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout:
-            raise UsageError(f"another process is writing {path}: wait for it, or use another --tag") from None
+        self._lock = Lock(real.with_name(f".{real.name}.lock"))
+        self._lock.acquire(path)
         self._log = ReplyLog(path)
         for line in scan(path, dialect) if path.exists() else ():
             if line.key is not None and line.brief is not None:
