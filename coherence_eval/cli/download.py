@@ -7,6 +7,8 @@ from pathlib import Path
 def download(benchmark: str = "coherence", *, output: Path = Path("datasets"), revision: str | None = None) -> int:
     """Fetch a benchmark from the Hugging Face Hub and unpack it. Running it again resumes.
 
+    Set HF_TOKEN first: without a token the Hub allows 3,000 files in five minutes, and COHERENCE has 39,963 pictures.
+
     Example: coherence-eval download mir
 
     Parameters

@@ -125,7 +125,7 @@ def _blaming_the_temporary_folder() -> Iterator[None]:
         ) from None
 
 
-def data_files(benchmark: Benchmark[Any], data: Path) -> list[Path]:
+def data_files(benchmark: Benchmark[Any] | type[Benchmark[Any]], data: Path) -> list[Path]:
     data = absolute(data)
     if data.is_file():
         return [data]

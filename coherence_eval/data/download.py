@@ -1,76 +1,123 @@
-"""Fetching a benchmark from the Hugging Face Hub, and unpacking its archives."""
+"""Fetching a benchmark from the Hugging Face Hub, and making sure that all of it arrived."""
 
-import shutil
-import tarfile
-import zipfile
-from pathlib import Path, PurePosixPath
+import errno
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
 
+from huggingface_hub import HfApi, errors, get_token, hf_hub_download
+from huggingface_hub.hf_api import RepoFile
+
+from coherence_eval.benchmarks.base import Benchmark, Hub
 from coherence_eval.benchmarks.registry import benchmark_class
 from coherence_eval.console import say
-from coherence_eval.problems import RunStopped, UsageError, one_line
+from coherence_eval.data.archives import ARCHIVES, unpack
+from coherence_eval.data.dataset import data_files
+from coherence_eval.files import absolute
+from coherence_eval.problems import DataError, RunStopped, UsageError, one_line
 
-_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
+_ANONYMOUS_FILES = 3_000
+_ANONYMOUS_LIMIT = f"without a token the Hub allows {_ANONYMOUS_FILES:,} files in five minutes"
 
 
 def download_benchmark(name: str, datasets: Path, revision: str | None = None) -> Path:
     """COHERENCE goes straight into `datasets`, where the published scripts expect it; others into a subfolder."""
-    from huggingface_hub import HfApi, errors
-
     benchmark = benchmark_class(name)
     if (hub := benchmark.hub) is None:
         raise UsageError(f"{benchmark.name} names no Hub repository: fetch its data yourself")
-    folder, api = datasets if benchmark.at_top_level else datasets / benchmark.name, HfApi()
+    folder = datasets if benchmark.at_top_level else datasets / benchmark.name
+    skipped = ["README.md", ".gitattributes"] if folder == datasets else []
     try:
-        # Asked first, because a download that cannot reach the Hub quietly returns whatever is on disk.
-        info = api.repo_info(hub.repository, repo_type=hub.kind, revision=revision)
-        skipped = ["README.md", ".gitattributes"] if folder == datasets else None
-        api.snapshot_download(
-            hub.repository, repo_type=hub.kind, revision=info.sha, local_dir=folder, ignore_patterns=skipped
-        )
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
-        raise UsageError(
-            f"the Hub refuses {hub.repository} ({one_line(error, 120)}): if it is gated, accept its terms on "
-            "huggingface.co and set HF_TOKEN"
-        ) from None
+        names, missing = _fetch(hub, revision, absolute(folder), skipped)
     except Exception as error:
+        raise _explained(error, hub, revision) from error
+    if missing:
         raise RunStopped(
-            f"cannot download {hub.repository} ({one_line(error, 200)}): check the network and disk"
-        ) from error
-    for file in getattr(info, "siblings", None) or ():
-        if file.rfilename.endswith(_ARCHIVES):
-            unpack(folder / file.rfilename)
+            f"{len(missing):,} of the {len(names):,} files of {hub.repository} did not arrive, such as {missing[0]}: "
+            f"run again to resume, and set HF_TOKEN if you have not ({_ANONYMOUS_LIMIT})"
+        )
+    files = [absolute(folder) / name for name in names]
+    files += [member for file in files if file.name.endswith(ARCHIVES) for member in unpack(file)]
+    if not _holds_data(benchmark, folder, files):
+        raise UsageError(
+            f"{hub.repository} gave no data file that a run on {folder} would read "
+            f"({', '.join(benchmark.data_files)}): try another --revision, with an empty folder as --output"
+        )
     return folder
 
 
-def unpack(archive: Path) -> None:
-    marker, stamp = (
-        archive.with_name(f".{archive.name}.unpacked"),
-        f"{archive.stat().st_size} {archive.stat().st_mtime}",
+def _fetch(hub: Hub, revision: str | None, folder: Path, skipped: list[str]) -> tuple[list[str], list[str]]:
+    """The repository's files, and those of them that are not in the folder as they are on the Hub.
+
+    Whenever the Hub fails it, the client warns and returns what is on disk. So its returning proves nothing.
+    """
+    api = HfApi()
+    info = api.repo_info(hub.repository, repo_type=hub.kind, revision=revision)
+    where: dict[str, Any] = {"repo_id": hub.repository, "repo_type": hub.kind, "revision": info.sha}
+    sizes = {file.rfilename: file.size for file in getattr(info, "siblings", None) or ()}
+    sizes |= {one.path: one.size for one in api.list_repo_tree(**where, recursive=True) if isinstance(one, RepoFile)}
+    names = [name for name in sizes if name not in skipped]
+    if len(names) > _ANONYMOUS_FILES and not get_token():
+        say(f"{hub.repository} has {len(names):,} files, and {_ANONYMOUS_LIMIT}: set HF_TOKEN to get them sooner.")
+    # Where there is no flock, the client waits for ever on what a download killed on another node left.
+    if locks := sorted(folder.glob(".cache/huggingface/**/*.lock.soft")):
+        say("If this waits and no other download is running, delete these lock files:", *locks)
+    api.snapshot_download(**where, local_dir=folder, ignore_patterns=skipped or None)
+    fetch_file = partial(hf_hub_download, **where, local_dir=folder)
+
+    def arrived(name: str) -> bool:
+        if not (file := folder / name).is_file():
+            return False
+        size: int | None = sizes[name]
+        if size not in (None, file.stat().st_size):
+            fetch_file(filename=name, force_download=True)
+            return size == file.stat().st_size
+        # The client's own record tells a file of this commit from an older one, and needs no request if it is.
+        record = fetch_file(filename=name, dry_run=True)
+        return getattr(record, "commit_hash", None) == info.sha and not getattr(record, "will_download", True)
+
+    return names, [name for name in names if not arrived(name)]
+
+
+def _holds_data(benchmark: type[Benchmark[Any]], folder: Path, fetched: list[Path]) -> bool:
+    """Data that was in the folder before does not count."""
+    with suppress(DataError):
+        return not set(data_files(benchmark, folder)).isdisjoint(fetched)
+    return False
+
+
+def _explained(error: Exception, hub: Hub, revision: str | None) -> Exception:
+    for cause in _causes(error):
+        status = cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else None
+        if isinstance(cause, errors.OfflineModeIsEnabled):
+            return UsageError(f"cannot download {hub.repository} in offline mode: unset HF_HUB_OFFLINE")
+        if isinstance(cause, errors.RevisionNotFoundError):
+            return UsageError(f"{hub.repository} has no revision {revision or 'main'}: name another with --revision")
+        if isinstance(cause, errors.RepositoryNotFoundError) or status in (401, 403):
+            return UsageError(
+                f"the Hub refuses {hub.repository} ({one_line(cause, 120)}): if it is gated, accept its terms on "
+                "huggingface.co and set HF_TOKEN"
+            )
+        # The Xet client, which fetches large files, gives the status only as text.
+        if status == 429 or "429 Too Many Requests" in str(cause):
+            advice = "HF_TOKEN is already in use" if get_token() else f"{_ANONYMOUS_LIMIT}, so set HF_TOKEN"
+            return RunStopped(
+                f"the Hub's rate limit stopped the download of {hub.repository}: {advice}. "
+                "Run again in five minutes to resume"
+            )
+        if isinstance(cause, OSError) and cause.errno in (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP):
+            return UsageError(
+                f"the Hub's client cannot lock files here ({cause.strerror}): "
+                "download to a local disk with --output, and move the folder"
+            )
+    return RunStopped(
+        f"cannot download {hub.repository} ({one_line(error, 200)}): check the network and disk, and run again"
     )
-    if marker.exists() and marker.read_text(encoding="utf-8") == stamp:
-        return
-    say(f"unpacking {archive}")
-    try:
-        if archive.suffix == ".zip":
-            with zipfile.ZipFile(archive) as zipped:
-                zipped.extractall(
-                    _destination(archive, {entry.filename: entry.file_size for entry in zipped.infolist()})
-                )
-        else:
-            with tarfile.open(archive) as tar:
-                tar.extractall(_destination(archive, {member.name: member.size for member in tar}), filter="data")
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError, ValueError) as error:
-        raise UsageError(f"{archive} is damaged or unsafe ({one_line(error)}): delete it and download again") from None
-    marker.write_text(stamp, encoding="utf-8")
 
 
-def _destination(archive: Path, sizes: dict[str, int]) -> Path:
-    """Beside the archive, or in images/ for an images archive that has no such folder inside."""
-    paths = [PurePosixPath(name) for name in sizes]
-    for path in paths:
-        if path.is_absolute() or ".." in path.parts:
-            raise ValueError(f"{path} would land outside the folder")
-    if (needed := sum(sizes.values())) > shutil.disk_usage(archive.parent).free:
-        raise RunStopped(f"{archive} unpacks to {needed / 2**30:.1f} GB, more than is free: make room")
-    wrapped = archive.parent.name == "images" or any(path.parts[:1] == ("images",) for path in paths)
-    return archive.parent / "images" if archive.name.startswith("images") and not wrapped else archive.parent
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__
