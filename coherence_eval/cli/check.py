@@ -9,6 +9,8 @@ from coherence_eval.config.model import Prices
 from coherence_eval.config.options import ImagePolicy, Options, Sampling, Selection, changed
 from coherence_eval.problems import printable
 
+_EXAMPLES = 5
+
 
 def check(
     data: Path,
@@ -37,15 +39,22 @@ def check(
     max_tokens
         The longest reply that the run will allow.
     """
-    from coherence_eval.data.check import check_data
+    from coherence_eval.data.check import MIN_SIDE, check_data
     from coherence_eval.data.tokens import UTF8_BYTES_PER_TOKEN
     from coherence_eval.store.usage import Usage
 
     found = check_data(data, Options(selection=selection, variant=changed(variant), presets=presets, policy=policy))
-    lines = [
-        *map(str, found.faults),
-        f"{found.items:,} valid items, {found.pictures:,} pictures, {len(found.faults):,} faults",
-    ]
+    lines = list(map(str, found.faults))
+    if small := list(found.small.values()):
+        lines.append(
+            f"Warning: {len(small):,} {'picture has' if len(small) == 1 else 'pictures have'} a side under {MIN_SIDE} "
+            "px, which Qwen2.5-VL's processor may refuse. For such a model, enlarge or pad each one"
+            f"{', or raise --max-pixels' if policy.max_pixels else ''}."
+        )
+        lines += [f"  {one}" for one in small[:_EXAMPLES]]
+        if len(small) > _EXAMPLES:
+            lines.append(f"  and {len(small) - _EXAMPLES:,} more")
+    lines.append(f"{found.items:,} valid items, {found.pictures:,} pictures, {len(found.faults):,} faults")
     lines += [
         f"By {grouping}: {', '.join(f'{name} {count:,}' for name, count in counts.items())}"
         for grouping, counts in found.groups.items()

@@ -19,6 +19,8 @@ from coherence_eval.data.tokens import UTF8_BYTES_PER_TOKEN, estimate_text_token
 from coherence_eval.messages import Failure, Picture
 
 PIXELS_PER_TOKEN = 28 * 28
+MIN_SIDE = 28
+"""Qwen2.5-VL's processor may refuse a picture with a shorter side."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,19 @@ class Size:
     """The reply is a single token."""
 
 
+@dataclass(frozen=True)
+class Sent:
+    """A picture as a request would hold it."""
+
+    width: int
+    height: int
+    bytes: int
+
+    @property
+    def tokens(self) -> int:
+        return -(-self.width * self.height // PIXELS_PER_TOKEN)
+
+
 @dataclass
 class Findings:
     items: int
@@ -38,6 +53,8 @@ class Findings:
     groups: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     pictures: int = 0
     requests: list[Size] = field(default_factory=list)
+    small: dict[Picture, Fault] = field(default_factory=dict)
+    """Each picture with a side under MIN_SIDE, and the first row that shows it."""
 
 
 def check_data(data: Path, options: Options) -> Findings:
@@ -61,10 +78,15 @@ def check_data(data: Path, options: Options) -> Findings:
         bar = tqdm(measured, "decoding", len(pictures), unit="picture", disable=not sys.stderr.isatty())
         sizes = dict(zip(pictures, bar, strict=True))
     for entry, requests in planned:
-        own = dict.fromkeys(sizes[picture] for _, shown, _ in requests for picture in shown)
-        findings.faults += [Fault(entry.source.path, entry.line, size) for size in own if isinstance(size, str)]
+        own = {picture: sizes[picture] for _, shown, _ in requests for picture in shown}
+        causes = dict.fromkeys(size for size in own.values() if isinstance(size, str))
+        findings.faults += [Fault(entry.source.path, entry.line, cause) for cause in causes]
+        for picture, size in own.items():
+            if isinstance(size, Sent) and min(size.width, size.height) < MIN_SIDE:
+                cause = f"{picture.path or 'a picture in memory'} is sent as {size.width} x {size.height} px"
+                findings.small.setdefault(picture, Fault(entry.source.path, entry.line, cause))
         for text_tokens, shown, one_token in requests:
-            parts = [size for picture in shown if isinstance(size := sizes[picture], Size)]
+            parts = [size for picture in shown if isinstance(size := sizes[picture], Sent)]
             sent = UTF8_BYTES_PER_TOKEN * text_tokens + sum(part.bytes for part in parts)
             findings.requests.append(
                 Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts), one_token)
@@ -73,7 +95,7 @@ def check_data(data: Path, options: Options) -> Findings:
     return findings
 
 
-def _measure(picture: Picture, policy: ImagePolicy) -> Size | str:
+def _measure(picture: Picture, policy: ImagePolicy) -> Sent | str:
     """A picture's share of a request, or what is wrong with it."""
     try:
         data = images.encode(picture, policy, for_api=True)
@@ -81,4 +103,4 @@ def _measure(picture: Picture, policy: ImagePolicy) -> Size | str:
             image.load()
     except Failure as failure:
         return failure.message
-    return Size(bytes=len(data) * 4 // 3, tokens=-(-image.width * image.height // PIXELS_PER_TOKEN))
+    return Sent(image.width, image.height, len(data) * 4 // 3)

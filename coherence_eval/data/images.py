@@ -5,15 +5,17 @@ import io
 import math
 import os
 import stat
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import xxhash
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from coherence_eval.config.options import ImagePolicy
 from coherence_eval.data.pixel_gate import PixelGate
+from coherence_eval.data.png_metadata import without_bulky_metadata
 from coherence_eval.messages import Failure, Picture, PreparedPicture
 from coherence_eval.problems import RunStopped
 
@@ -29,10 +31,17 @@ _LASTING_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno
 _GATE = PixelGate(64_000_000)
 _STRIP_PIXELS = 100_000
 _ORIENTATION_TAG = 0x0112
+_EXIF_ERRORS = (SyntaxError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError, OSError, struct.error)
+"""Pillow has no error of its own for an EXIF block that it cannot read or write back."""
+_MAX_JPEG_COMMENT_BYTES = 65_533
 _PNG_END = b"IEND\xaeB`\x82"
 
 # MAX_SIDE is the limit here, and it is checked before anything is decoded.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# What Pillow says of a damaged EXIF block does not concern the pixels.
+warnings.filterwarnings(
+    "ignore", "(?i).*corrupt exif|truncated file read|metadata warning", module="PIL.TiffImagePlugin"
+)
 # malloc gives blocks this large straight back to the system. Pillow's usual ones would stay with their thread.
 Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
@@ -42,7 +51,7 @@ def encode(picture: Picture, policy: ImagePolicy, *, for_api: bool = False) -> b
     if isinstance(picture, PreparedPicture):
         return picture.data or b""
     with _blaming(picture):
-        data = _read(picture)
+        data = without_bulky_metadata(_read(picture))
         image = open_within_limits(data)
         fits = fitted_size(image.size, policy.max_pixels) == image.size
         if policy.images == "upright" and fits and _can_go_unchanged(image, data):
@@ -59,8 +68,9 @@ def encode(picture: Picture, policy: ImagePolicy, *, for_api: bool = False) -> b
 def decode(picture: Picture, policy: ImagePolicy) -> Image.Image:
     """The pixels of `encode`. They are RGB except under upstream's policy, where each runner converts its own way."""
     with _blaming(picture):
-        image = Image.open(io.BytesIO(encode(picture, policy)))
+        image = Image.open(io.BytesIO(without_bulky_metadata(encode(picture, policy))))
         image.load()
+        _drop_unusable_exif(image)
         return image
 
 
@@ -106,7 +116,7 @@ def fingerprint(picture: Picture) -> str:
 def open_within_limits(data: bytes) -> Image.Image:
     """Read a picture's header. Raises ValueError or OSError with the reason where it cannot be used."""
     try:
-        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image = Image.open(io.BytesIO(without_bulky_metadata(data)), formats=FORMATS)
     except UnidentifiedImageError:
         raise ValueError(f"not a picture in a known format ({', '.join(FORMATS)})") from None
     except Image.DecompressionBombError:
@@ -120,11 +130,13 @@ def open_within_limits(data: bytes) -> Image.Image:
 
 
 def upright(image: Image.Image) -> Image.Image:
-    """The first frame as a viewer shows it: turned by its EXIF tag, 8-bit RGB, transparency on white.
+    """The first frame as a viewer shows it: turned by a readable EXIF tag, 8-bit RGB, transparency on white.
 
     It uses up `image`, so that at most two copies of a large picture are in memory.
     """
-    ImageOps.exif_transpose(image, in_place=True)
+    image.load()
+    with suppress(*_EXIF_ERRORS):
+        ImageOps.exif_transpose(image, in_place=True)
     if not (image.has_transparency_data or image.mode.startswith("I")):
         return _replacing(image, image if image.mode == "RGB" else image.convert("RGB"))
     flat, rows = Image.new("RGB", image.size, "white"), max(1, _STRIP_PIXELS // image.width)
@@ -187,12 +199,30 @@ def _can_go_unchanged(image: Image.Image, data: bytes) -> bool:
 
 
 def _is_upright(image: Image.Image) -> bool:
-    return image.getexif().get(_ORIENTATION_TAG, 1) not in range(2, 9)
+    """Not if its EXIF block is unreadable: a server might refuse that, so the picture is encoded without it."""
+    with suppress(*_EXIF_ERRORS):
+        return image.getexif().get(_ORIENTATION_TAG, 1) not in range(2, 9)
+    return False
+
+
+def _drop_unusable_exif(image: Image.Image) -> None:
+    """A model's processor may turn the picture itself, and would fail on it."""
+    probe = Image.new("1", (1, 1))
+    probe.info = image.info.copy()
+    try:
+        ImageOps.exif_transpose(probe, in_place=True)
+    except _EXIF_ERRORS:
+        for key in ("exif", "Raw profile type exif"):
+            image.info.pop(key, None)
 
 
 def _jpeg(image: Image.Image, policy: ImagePolicy, **options: int) -> bytes:
     if (size := fitted_size(image.size, policy.max_pixels)) != image.size:
         image = _replacing(image, image.resize(size, Image.Resampling.LANCZOS))
+    # Pillow copies a comment into the JPEG, and a PNG's can be too long for one.
+    comment = image.info.get("comment", b"")
+    if len(comment.encode() if isinstance(comment, str) else comment) > _MAX_JPEG_COMMENT_BYTES:
+        del image.info["comment"]
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=95, **options)
     return buffer.getvalue()
