@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import gc
 import os
 import shlex
 import socket
@@ -179,4 +180,5 @@ def test_a_lock_that_is_dropped_without_a_release_is_free(become):
     held.acquire(Path("x"))
     assert len(list(Path().glob(".x@*"))) == 1
     del held
+    gc.collect()
     assert not list(Path().glob(".x@*"))
