@@ -78,7 +78,8 @@ def with_pictures(request: Request, change: Callable[[Picture], Picture]) -> Req
     return replace(request, messages=tuple(messages))
 
 
-FinishReason = Literal["stop", "length", "refusal"]
+FinishReason = Literal["stop", "length", "refusal", "other"]
+"""The last is a reason of a provider's own that we do not know."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +92,8 @@ class Reply:
     output_tokens: int | None = None
     logprobs: Mapping[str, float] | None = None
     picture: bytes | None = field(default=None, repr=False)
+    provider_finish_reason: str | None = None
+    """The provider's word for it, where that is not ours."""
 
 
 Cause = Literal["rate_limit", "transport", "context_length", "too_large", "bad_picture", "rejected"]
@@ -113,3 +116,12 @@ class Failure(Exception):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Failure, (self.cause, self.message, self.retry_after)
+
+
+@dataclass(eq=False)
+class Unusable(Exception):
+    """A reply that was billed, and so must be stored and counted, but that must not be scored."""
+
+    reply: Reply
+    problem: Exception
+    """A `Failure`, or `RunStopped`."""

@@ -128,6 +128,7 @@ def notes(runs: Sequence[Run]) -> list[str]:
     for run in runs:
         lines += [f"{run.label} is incomplete: {problem}" for problem in problems(run)]
         lines += old_rule_notes(run.label, run.old_rules)
+        lines += [f"{run.label}: {warning}" for warning in run.warnings.values()]
         if len(run.rows) < (total := len(everything[run.task])):
             lines.append(f"{run.label} covers only {len(run.rows)} of the {total} items here.")
     return list(dict.fromkeys(lines))

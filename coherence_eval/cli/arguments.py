@@ -74,5 +74,5 @@ def _config_files(argv: list[str]) -> list[Path]:
 def _as_flags(presets: Presets) -> dict[str, Any]:
     return {
         name.replace("_", "-"): json.dumps(value, default=str) if isinstance(value, dict) else value
-        for name, value in presets.values.items()
+        for name, value in presets.defaults.items()
     }

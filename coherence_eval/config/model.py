@@ -40,8 +40,8 @@ class Model:
     def __post_init__(self) -> None:
         if ":" not in self.spec or not self.spec.partition(":")[2]:
             raise UsageError(
-                f"'{self.spec}' is not a model: write api:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, "
-                "python:FILE.py:NAME, baseline:random or baseline:identity"
+                f"'{self.spec}' is not a model: write api:NAME, anthropic:NAME, gemini:NAME, vllm:ID_OR_PATH, "
+                "transformers:ID_OR_PATH, python:FILE.py:NAME, baseline:random or baseline:identity"
             )
 
     @property

@@ -78,7 +78,7 @@ class Sampling(Checked):
     seed: int = 0
     """Each attempt's own seed derives from this one."""
     reasoning_effort: str | None = None
-    """Passed to the API or the chat template, such as low or high."""
+    """Such as low or high, for the API or the chat template. anthropic: and gemini: also take a number of tokens."""
     extra_body: JsonOption = field(default_factory=dict)
     """More request fields as JSON: for the API's body, vLLM's SamplingParams or transformers' generate."""
     chat_template_options: JsonOption = field(default_factory=dict)
@@ -99,8 +99,9 @@ class ImagePolicy(Checked):
 class Transport(Checked):
     """How requests travel. None of it changes an answer."""
 
-    api_base: Annotated[str | None, Parameter(env_var=VARIABLES["api_base"])] = None
-    """The API's address, such as http://localhost:8000/v1. Its key comes from API_KEY."""
+    api_base: str | None = None
+    """The API's address, such as http://localhost:8000/v1. For api: models alone, API_KEY holds the key and a variable
+    may hold the address. [env var: API_BASE, OPENAI_BASE_URL]"""
     concurrency: int | None = None
     """The most requests in flight: 32 for an API and 256 for each vLLM engine, unless set."""
     batch_size: int = 8
@@ -108,11 +109,13 @@ class Transport(Checked):
     requests_per_minute: float | None = None
     """Start no more requests than this."""
     timeout: float = 600
-    """Seconds to wait for one API reply."""
+    """Seconds to wait for one API reply, or for the next piece of a streamed one."""
     retry_seconds: float = 120
     """How long to keep retrying a request through rate limits and outages."""
     image_url_mode: UrlMode = "data_uri"
     """The last two send paths, for a server on this disk, and bypass the image policy."""
+    stream: bool = False
+    """Have replies streamed, which keeps long ones alive through gateways. An API that demands it gets it anyway."""
 
 
 @_flags("Local models")
@@ -165,8 +168,9 @@ class Judging(Checked):
     """The judge, written like --model."""
     judge_tag: str | None = None
     """Names the judge's folder, to keep one judge's verdicts under two settings. The judge's name, unless set."""
-    judge_api_base: Annotated[str | None, Parameter(env_var=VARIABLES["judge_api_base"])] = None
-    """The judge's API, with its key in JUDGE_API_KEY. Where neither is set it shares the model's."""
+    judge_api_base: str | None = None
+    """The judge's API. An api: judge has its key in JUDGE_API_KEY, and shares the model's API where neither is set.
+    [env var: JUDGE_API_BASE]"""
     judge_image_url_mode: UrlMode | None = None
     """Like --image-url-mode, which it defaults to at the model's address. At another, it defaults to data_uri."""
     judge_max_tokens: int = 2048
@@ -237,6 +241,8 @@ class Options:
     presets: Annotated[Presets, _NO_FLAG] = field(default_factory=Presets)
     """What config files said, so that a run can tell where an option came from."""
     api_key: Annotated[str | None, _NO_FLAG] = field(default=None, repr=False)
+    answering: Annotated[str | None, _NO_FLAG] = None
+    """The model under test, where one is run: the address and the key that were given are its own."""
 
     @classmethod
     def groups(cls) -> dict[str, Any]:

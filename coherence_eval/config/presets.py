@@ -18,6 +18,7 @@ VARIABLES = {
     "images_root": ("IMAGES_ROOT",),
     "upstream_prompts": ("UPSTREAM_PROMPTS",),
 }
+_ADDRESSES = ("api_base", "judge_api_base")
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,19 @@ class Presets:
                         values[name] = json.loads(value)
         return cls(values, files)
 
-    def under_variables(self) -> Json:
-        """The values, each replaced by its environment variable where that is set."""
-        return {name: environment(*VARIABLES.get(name, ())) or value for name, value in self.values.items()}
+    @property
+    def defaults(self) -> Json:
+        """The values that stand in for flags. Which model an address is for depends on where it came from."""
+        return {name: value for name, value in self.values.items() if name not in _ADDRESSES}
 
-    def source_of(self, option: str, value: object) -> str | None:
+    def under_variables(self) -> Json:
+        """The defaults, each replaced by its environment variable where that is set."""
+        return {name: environment(*VARIABLES.get(name, ())) or value for name, value in self.defaults.items()}
+
+    def source_of(self, option: str, value: object, variables: Iterable[str] | None = None) -> str | None:
         """The variable or file that gave an option this value, and the file that it overrides. None for a flag."""
         preset = self.values.get(option)
-        for variable in VARIABLES[option]:
+        for variable in VARIABLES[option] if variables is None else variables:
             if _same(environment(variable), value):
                 overridden = preset is not None and not _same(preset, value)
                 return f"{variable}, which overrides {option} in {self.files[option]}" if overridden else variable

@@ -1,7 +1,9 @@
 """The model, the judge and the illustrator: each one's own configuration, which defaults to the model's."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 
+from coherence_eval.config.endpoints import OPENAI_STYLE, Api, api_of
 from coherence_eval.config.model import Model, Prices
 from coherence_eval.config.options import Engine, Options, Sampling, flag
 from coherence_eval.config.presets import VARIABLES, environment
@@ -9,12 +11,15 @@ from coherence_eval.problems import UsageError
 
 
 def answering_model(options: Options, spec: str) -> Model:
-    base = options.transport.api_base or environment(*VARIABLES["api_base"])
-    key = options.api_key or environment("API_KEY", "OPENAI_API_KEY")
+    api, owner = api_of(spec) or OPENAI_STYLE, _owner(options)
+    given, given_key = (options.transport.api_base, options.api_key) if api is owner else (None, None)
+    in_file = api is (api_of(options.presets.values.get("model")) or owner)
+    base, source = _address(options, "api_base", given, api.address_variables, in_file)
+    key = given_key or environment(*api.key_variables)
     prices = Prices(options.pricing.input_price, options.pricing.output_price)
     transport = replace(options.transport, api_base=base)
     model = Model(spec, options.sampling, options.policy, transport, options.engine, prices, key)
-    return replace(model, function=options.functions.get("model"), address_source=_source(options, "api_base", base))
+    return replace(model, function=options.functions.get("model"), address_source=source)
 
 
 def judge_model(options: Options) -> Model | None:
@@ -36,6 +41,7 @@ def judge_model(options: Options) -> Model | None:
     judge = _with_own_endpoint(options, judge, judging.judge_api_base)
     # Paths mean something only to the server that they were meant for.
     beside_model = len({(one.transport.api_base or "").rstrip("/") for one in (model, judge)}) == 1
+    beside_model &= not (api_of(judge.spec) or OPENAI_STYLE).native
     transport = replace(
         judge.transport,
         concurrency=judging.judge_concurrency or model.transport.concurrency,
@@ -55,19 +61,32 @@ def illustrator_model(options: Options) -> Model | None:
     )
 
 
-def _with_own_endpoint(options: Options, model: Model, base: str | None) -> Model:
+def _owner(options: Options) -> Api:
+    """The API that --api-base and the keyword api_key are meant for: that of the first model that has one."""
+    specs = options.answering, options.illustrating.illustrator, options.judging.judge
+    return next(filter(None, map(api_of, specs)), OPENAI_STYLE)
+
+
+def _with_own_endpoint(options: Options, model: Model, given: str | None) -> Model:
     """Address and key go as a pair, so that one provider's key is never sent to another."""
-    prefix = model.flag_prefix.upper()
-    base, key = base or environment(f"{prefix}API_BASE"), environment(f"{prefix}API_KEY")
-    if base is None and key is None:
+    prefix, option, api = model.flag_prefix.upper(), f"{model.flag_prefix}api_base", api_of(model.spec) or OPENAI_STYLE
+    in_file = api_of(options.presets.values.get(model.flag_prefix.rstrip("_"))) in (api, None)
+    base, source = _address(options, option, given, () if api.native else VARIABLES[option], in_file)
+    key = model.api_key if api.native else environment(f"{prefix}API_KEY")
+    if base is None and (key is None or api.native):
         return model
     if base is None and model.transport.api_base is not None:
         raise UsageError(f"{prefix}API_KEY is set, so set {prefix}API_BASE too: the address that this key is for")
-    source = _source(options, f"{model.flag_prefix}api_base", base)
     return replace(model, transport=replace(model.transport, api_base=base), api_key=key, address_source=source)
 
 
-def _source(options: Options, option: str, address: str | None) -> str:
-    if address is None:
-        return f"the default, as {option.upper()} is not set"
-    return f"from {options.presets.source_of(option, address) or flag(option)}"
+def _address(
+    options: Options, option: str, given: str | None, variables: Sequence[str], in_file: bool
+) -> tuple[str | None, str]:
+    """From the flag, a variable or, if `in_file`, a config file; and which of them it was, in words."""
+    if given:
+        return given, f"from {flag(option)}"
+    written = options.presets.values.get(option) if in_file else None
+    if address := environment(*variables) or (written and str(written)):
+        return address, f"from {options.presets.source_of(option, address, variables)}"
+    return None, f"the default, as {next(iter(variables), flag(option))} is not set"

@@ -45,6 +45,8 @@ class Allowance:
         self._reserved: list[Reservation] = []
         self._seen: deque[tuple[Size, int]] = deque(maxlen=_REPLIES_REMEMBERED)
         self._longest_reply = 0
+        self.extra_thinking = 0
+        """The tokens that a reply may be billed beyond --max-tokens."""
         self._queue, self._released = asyncio.Lock(), asyncio.Event()
 
     def measure(self, request: Request) -> Size:
@@ -65,7 +67,8 @@ class Allowance:
         if not self._capped:
             return Reservation(size, Usage())
         sent, prices = self._most_input_tokens(size), self._model.prices
-        longest = max(1 if request.logprobs or request.draw else self._model.sampling.max_tokens, self._longest_reply)
+        allowed = 1 if request.logprobs or request.draw else self._model.sampling.max_tokens + self.extra_thinking
+        longest = max(allowed, self._longest_reply)
         reservation = Reservation(size, Usage(1, sent, longest, pictures=request.draw))
         if self._reserved:
             together = Usage.total(one.worst for one in (*self._reserved, reservation))
@@ -86,6 +89,10 @@ class Allowance:
     def charge(self, reservation: Reservation, usage: Usage) -> None:
         """With what the request really used."""
         if not self._capped:
+            return
+        if usage.replies_without_usage and self._seen and reservation.worst.input_tokens < _UNBOUNDED:
+            # Such as a stream that broke just before its usage, on an endpoint that does report it.
+            self._budget.charge(reservation.worst, self._model.prices)
             return
         self._budget.charge(usage, self._model.prices)
         if usage.replies_without_usage:

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import tenacity
@@ -15,21 +15,29 @@ from coherence_eval.engine.open_item import OpenItem
 from coherence_eval.engine.pacer import Pacer
 from coherence_eval.engine.plan import Pending, Reasking
 from coherence_eval.engine.progress import Progress
-from coherence_eval.messages import Failure, Request
+from coherence_eval.messages import Failure, Reply, Request, Unusable
 from coherence_eval.problems import RunStopped
 from coherence_eval.runners.base import Runner
 
 _FEWEST_TRIES = 3
+_MOST_BILLED_TRIES = 4
 _LONGEST_RETRY_AFTER = 1800
 _BACK_OFF = tenacity.wait_random_exponential(multiplier=0.5, min=0.1, max=15)
 
 
 class LiveExecutor:
     def __init__(
-        self, runner: Runner, model: Model, reasking: Reasking, allowance: Allowance, progress: Progress
+        self,
+        runner: Runner,
+        model: Model,
+        reasking: Reasking,
+        allowance: Allowance,
+        progress: Progress,
+        observe: Callable[[Request, Reply], None] = lambda request, reply: None,
     ) -> None:
+        """`observe` is shown each reply once it is stored, and may stop the run."""
         self._runner, self._model, self._reasking = runner, model, reasking
-        self._allowance, self._progress = allowance, progress
+        self._allowance, self._progress, self._observe = allowance, progress, observe
         self._stopping = asyncio.Event()
         self._stop_reason: Exception | None = None
         self._replies_received = 0
@@ -91,8 +99,15 @@ class LiveExecutor:
                 raise RunStopped(str(self._stop_reason))
             try:
                 started = self._now()
-                reply = await self._runner.complete(request)
-                usage = item.store(call, request, reply, self._now() - started)
+                reply, unusable = await self._ask(call, request)
+                usage = item.store(call, request, reply, self._now() - started, usable=unusable is None)
+                try:
+                    charge(usage)
+                    self._observe(request, reply)
+                except RunStopped as reason:
+                    self._stop(reason)
+                if unusable:
+                    raise unusable.problem from unusable
             except Exception as error:
                 # Before the slot is free, or the next request would take it.
                 if not isinstance(error, Failure):
@@ -100,17 +115,27 @@ class LiveExecutor:
                 raise
             self._replies_received += 1
             self._failures_in_a_row = 0.0
-            try:
-                charge(usage)
-            except RunStopped as reason:
-                self._stop(reason)
+
+    async def _ask(self, call: Call, request: Request) -> tuple[Reply, Unusable | None]:
+        try:
+            reply = await self._runner.complete(request)
+        except Unusable as unusable:
+            return unusable.reply, unusable
+        if reply.finish_reason == "other" and not call.readable(reply):
+            ending = f"the unknown finish reason '{reply.provider_finish_reason or ''}'"
+            return reply, Unusable(reply, Failure("transport", f"the reply holds no answer, and ended with {ending}"))
+        return reply, None
 
     def _retrying(self) -> tenacity.AsyncRetrying:
         patience, replies_seen = self._model.transport.retry_seconds, self._replies_received
         deadline: float | None = None
+        billed_tries = 0
 
         def give_up(state: tenacity.RetryCallState) -> bool:
-            nonlocal deadline, replies_seen
+            nonlocal deadline, replies_seen, billed_tries
+            billed_tries += isinstance(_failure(state).__cause__, Unusable)
+            if billed_tries >= _MOST_BILLED_TRIES:
+                return True
             # Waiting one's turn under a rate limit is no outage while others are answered.
             queueing = _failure(state).cause == "rate_limit" and self._replies_received > replies_seen
             if deadline is None or queueing:

@@ -9,7 +9,7 @@ from coherence_eval.engine.scoring import counted, score
 from coherence_eval.engine.task import Hashes, Task
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Failure, Reply, Request
-from coherence_eval.store.records import attempt_of, replies_of, reply_of
+from coherence_eval.store.records import attempt_of, discarded, replies_of, reply_of
 from coherence_eval.store.usage import Usage
 
 
@@ -29,16 +29,18 @@ class OpenItem:
         seed = int(digest(self._seed, self.pending.key, call.name, len(replies)), 16) % 2**31
         return replace(call.request, seed=seed)
 
-    def store(self, call: Call, request: Request, reply: Reply, seconds: float) -> Usage:
+    def store(self, call: Call, request: Request, reply: Reply, seconds: float, *, usable: bool = True) -> Usage:
         drawn = {"drawn": True} if reply.picture else {}
         if reply.picture:
             reply = replace(reply, text=self._journal.pictures.add(reply.picture), picture=None)
         attempt = (
             attempt_of(call.name, self._hashes.requests[call.name], reply, request.seed, round(seconds, 3)) | drawn
         )
+        attempt = attempt if usable else discarded(attempt, self._attempts)
         self._journal.add_attempt(self.pending.key, attempt)
         self._attempts.append(attempt)
-        self._replies.setdefault(call.name, []).append(reply_of(attempt))
+        if usable:
+            self._replies.setdefault(call.name, []).append(reply_of(attempt))
         return Usage.of([attempt])
 
     def close(self, failure: Failure | None) -> Json:

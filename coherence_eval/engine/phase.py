@@ -4,12 +4,12 @@ import errno
 import gc
 import os
 from contextlib import suppress
-from dataclasses import replace
 
 from coherence_eval.config.model import Model
 from coherence_eval.console import say
 from coherence_eval.engine.allowance import Allowance
 from coherence_eval.engine.budget import Budget
+from coherence_eval.engine.endpoint_watch import EndpointWatch
 from coherence_eval.engine.function_executor import FunctionExecutor
 from coherence_eval.engine.live_executor import LiveExecutor
 from coherence_eval.engine.plan import Pending, Plan, Reasking
@@ -77,12 +77,15 @@ def _execute(pending: list[Pending], stages: list[Stage], model: Model, reasking
             stage.journal.pictures.open()
     runner = open_runner(model, max(item.most_pictures for item in pending))
     for stage in busy if batched else ():
-        stage.manifest = replace(stage.manifest, not_applied=runner.not_applied)
-        stage.manifest.write(stage.path)
+        stage.amend(not_applied=runner.not_applied)
     allowance = Allowance(budget, model, Usage.total(stage.journal.usage for stage in stages))
     total, manifest = sum(len(stage.manifest.selected) for stage in stages), stages[0].manifest
     with Progress(manifest.phase, total, total - len(pending), manifest.metrics) as progress:
-        (FunctionExecutor if batched else LiveExecutor)(runner, model, reasking, allowance, progress).run(pending)
+        if capabilities(model.spec).remote:
+            with EndpointWatch(runner, model, stages, allowance, progress) as watch:
+                LiveExecutor(runner, model, reasking, allowance, progress, watch.observe).run(pending)
+        else:
+            (FunctionExecutor if batched else LiveExecutor)(runner, model, reasking, allowance, progress).run(pending)
     # The next phase's model may need this one's memory.
     del runner
     gc.collect()

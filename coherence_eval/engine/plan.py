@@ -13,7 +13,7 @@ from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Hashes, Task
 from coherence_eval.messages import Failure, Reply
 from coherence_eval.problems import UsageError
-from coherence_eval.store.records import attempt_of, attempts_in, replies_of
+from coherence_eval.store.records import attempt_of, attempts_in, kept, replies_of
 
 _AT_ONCE = 256
 
@@ -84,9 +84,9 @@ class Plan:
         if key in journal.stored and journal.stored[key].status is None:
             _adopt(stage, key, task, hashes)
         record, attempts = recall_upgraded(journal, key, task, hashes)
-        self.reused[stage] += len(attempts)
+        self.reused[stage] += len(kept(attempts))
         failed = bool(record and record["status"] == "failed" and record["item_hash"] == hashes.item)
-        finished = attempts_in(record) if record and self._reasking.on_resume else []
+        finished = kept(attempts_in(record)) if record and self._reasking.on_resume else []
         rounds = dict(Counter(attempt["call"] for attempt in finished if attempt in attempts))
         replies = replies_of(counted(task, attempts))
         due = [call for call in task.calls if self._reasking.is_due(call, replies.get(call.name, ()), rounds)]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ def run_model(
     benchmarks: Sequence[Benchmark[Any]] = (),
 ) -> Evaluation:
     """`benchmarks` replaces the variants that the options ask for."""
+    options = replace(options, answering=spec)
     model, selection = answering_model(options, spec), options.selection
     benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
     if (repeating := benchmarks[0].repeating_flag) and is_greedy(model):

@@ -15,6 +15,7 @@ from coherence_eval.store.records import (
     attempts_in,
     build_record,
     identity,
+    kept,
     plain_scores,
     replies_of,
     reply_of,
@@ -24,15 +25,16 @@ from coherence_eval.store.records import (
 
 def counted(task: Task, attempts: Sequence[Json]) -> list[Json]:
     """Each call's attempts up to the first readable one: today's parser would not have asked for the later ones."""
+    attempts = kept(attempts)
     if len(attempts) == len({attempt["call"] for attempt in attempts}):
-        return list(attempts)
-    calls, answered, kept = {call.name: call for call in task.calls}, set(), []
+        return attempts
+    calls, answered, used = {call.name: call for call in task.calls}, set(), []
     for attempt in attempts:
         if attempt["call"] not in answered:
-            kept.append(attempt)
+            used.append(attempt)
             if calls[attempt["call"]].readable(reply_of(attempt)):
                 answered.add(attempt["call"])
-    return kept
+    return used
 
 
 def score(
@@ -54,7 +56,7 @@ def score(
     exchange = stage.journal.dialect.exchange_fields(task.calls, used, failure, remote, reasks)
     marked = [
         {name: value for name, value in one.items() if name != "unused"}
-        if identity(one) in counts
+        if identity(one) in counts or "discarded" in one
         else one | {"unused": True}
         for one in attempts
     ]
@@ -89,7 +91,9 @@ class Rescoring:
         if json_line([old.get(name) for name in derived]) != json_line([new[name] for name in derived]):
             adopted = all(attempt["seed"] is None for attempt in attempts) and bool(attempts)
             stage.journal.add_record(stage.journal.dialect.merged(old, new) if adopted else new)
-        if old["status"] == "failed" or list(map(identity, attempts_in(old))) != list(map(identity, attempts)):
+        if old["status"] == "failed" or list(map(identity, kept(attempts_in(old)))) != list(
+            map(identity, kept(attempts))
+        ):
             return False
         self.count(plain_scores(old["scores"]), new["scores"])
         return bool(old["status"] == "ok" and new["status"] != "ok")

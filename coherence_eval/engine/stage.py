@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from coherence_eval.benchmarks.rules import OLD, PICTURE_BYTES
 from coherence_eval.engine.task import Task
@@ -31,7 +32,8 @@ class Stage:
         if self.stored and self.resumed:
             days += filter(None, [self.stored.started])
             self.manifest = replace(self.manifest, not_applied=self.stored.not_applied)
-        self.manifest = replace(self.manifest, started=min(days))
+        warnings = self.stored.warnings if self.stored and self.resumed else {}
+        self.manifest = replace(self.manifest, started=min(days), warnings=warnings)
 
     @property
     def path(self) -> Path:
@@ -44,6 +46,12 @@ class Stage:
             calls = [replace(call, request=with_pictures(call.request, _as_it_is)) for call in task.calls]
             return replace(task, calls=calls)
         return task
+
+    def amend(self, **changes: Any) -> None:
+        """Write what the run has learnt of its model into the manifest."""
+        if (amended := replace(self.manifest, **changes)) != self.manifest:
+            self.manifest = amended
+            self.manifest.write(self.path)
 
     def begin(self) -> None:
         self.manifest.write(self.path)

@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from typing import Any, Protocol
 
 from coherence_eval.messages import Picture, Reply, Request
+from coherence_eval.runners.providers.table import Endpoint
 
 
 class Runner(Protocol):
@@ -17,6 +18,18 @@ class Runner(Protocol):
         """Try once. Raises `Failure` for this request alone, or `RunStopped` if no other would fare better."""
 
     async def close(self) -> None: ...
+
+
+class ProviderRunner(Runner, Protocol):
+    """A remote one. Its `complete` may also raise `Unusable`."""
+
+    @property
+    def not_applied(self) -> tuple[str, ...]:
+        """The settings that the endpoint cannot honour. A run may find more."""
+
+    @property
+    def endpoints(self) -> Sequence[Endpoint]:
+        """What is known of it by now."""
 
 
 class BatchRunner(Protocol):

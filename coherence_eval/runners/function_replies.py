@@ -4,12 +4,12 @@ import io
 import math
 import reprlib
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any
 
 from PIL import Image
 
 from coherence_eval.data import images
-from coherence_eval.messages import FinishReason, Reply, Request
+from coherence_eval.messages import Reply, Request
 from coherence_eval.problems import UsageError
 
 
@@ -54,8 +54,8 @@ def _drawn(reply: Any) -> Reply:
 
 def _plain(reply: Reply, text: str, picture: bytes | None) -> Reply:
     """With Python's own numbers in place of NumPy's or PyTorch's."""
-    if reply.finish_reason not in get_args(FinishReason):
-        raise ValueError(f"finish_reason must be one of {', '.join(get_args(FinishReason))}")
+    if reply.finish_reason not in ("stop", "length", "refusal"):
+        raise ValueError("finish_reason must be one of stop, length, refusal")
     sent, received = (None if count is None else int(count) for count in (reply.input_tokens, reply.output_tokens))
     logprobs = {str(token): max(float(value), -9999.0) for token, value in (reply.logprobs or {}).items()}
     if any(map(math.isnan, logprobs.values())):

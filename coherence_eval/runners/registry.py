@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
+from coherence_eval.config.endpoints import APIS, address_in_use, address_setting, key_variable
 from coherence_eval.config.model import Model
 from coherence_eval.problems import UsageError, needs_extra
 from coherence_eval.runners.capabilities import Capabilities
@@ -13,6 +14,8 @@ from coherence_eval.runners.function_loading import check_function_name, functio
 
 RUNNERS = {
     "api": Capabilities("api:ApiRunner", remote=True, billed=True, draws=True),
+    "anthropic": Capabilities("anthropic:AnthropicRunner", ("anthropic",), remote=True, billed=True),
+    "gemini": Capabilities("gemini:GeminiRunner", ("google.genai",), remote=True, billed=True),
     "vllm": Capabilities(
         "vllm:VllmRunner", ("vllm",), loads_weights=True, tensor_parallel=True, repeatable="when greedy"
     ),
@@ -22,7 +25,6 @@ RUNNERS = {
     "python": Capabilities("function:FunctionRunner", batched=True, anonymous=True, draws=True),
     "baseline": Capabilities("baselines:BaselineRunner", names=("random", "identity"), repeatable="by seed"),
 }
-DEFAULT_ADDRESS = "https://api.openai.com/v1"
 _IMPORTED = "outside"
 
 
@@ -88,7 +90,7 @@ def short_name(model: Model) -> str:
 
 def address_of(model: Model) -> str:
     """Without a password or a query, either of which may be a secret."""
-    address = urlsplit(model.transport.api_base or DEFAULT_ADDRESS)
+    address = urlsplit(address_in_use(model))
     shown = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
     return shown.replace(model.api_key, "[key]") if model.api_key and len(model.api_key) >= 16 else shown
 
@@ -113,17 +115,25 @@ def _uses_ray(model: Model) -> bool:
 
 
 def _check_endpoint(model: Model) -> None:
-    prefix, base, key = model.flag_prefix.upper(), model.transport.api_base, model.api_key
-    if base is None and key is None:
-        raise UsageError(
-            f"{model.spec} needs an API: set {prefix}API_BASE to its address and {prefix}API_KEY to your key"
+    native, key, variable, setting = (
+        APIS[model.runner].native,
+        model.api_key,
+        key_variable(model),
+        address_setting(model),
+    )
+    if model.transport.api_base is None and key is None:
+        wanted = (
+            f"a key: set {variable}" if native else f"an API: set {setting} to its address and {variable} to your key"
         )
+        raise UsageError(f"{model.spec} needs {wanted}")
+    if native and model.transport.image_url_mode != "data_uri":
+        raise UsageError(f"{model.spec} takes pictures and not paths: leave out {model.flag('image_url_mode')}")
     if key and not (key.isascii() and key.isprintable()):
-        raise UsageError(f"{prefix}API_KEY holds a character that no key has: paste it again")
+        raise UsageError(f"{variable} holds a character that no key has: paste it again")
     try:
-        address = urlsplit(base or DEFAULT_ADDRESS)
+        address = urlsplit(address_in_use(model))
         valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
     except ValueError:
         valid = False
     if not valid:
-        raise UsageError(f"{prefix}API_BASE is not an address: write it like http://localhost:8000/v1")
+        raise UsageError(f"{setting} is not an address: write it like http://localhost:8000/v1")

@@ -19,7 +19,7 @@ from coherence_eval.store.append_file import AppendFile
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.lock import Lock
 from coherence_eval.store.picture_folder import PictureFolder
-from coherence_eval.store.records import attempts_in, identity
+from coherence_eval.store.records import Identity, attempt_fields, attempts_in, discarded, identity, kept
 from coherence_eval.store.reply_log import ReplyLog
 from coherence_eval.store.scanning import scan
 from coherence_eval.store.usage import Usage
@@ -130,10 +130,20 @@ class Journal:
         self._log.drop(key, set(map(identity, attempts)))
 
     def restamp(self, key: str, change: Callable[[Json], Json]) -> None:
-        """Give the item's replies other request hashes."""
+        """Change the item's replies, such as their request hashes."""
         if key in self.stored and (held := attempts_in(record := self.record(key))):
-            self._append(key, record | {"attempts": list(map(change, held))})
+            self._append(key, record | attempt_fields(list(map(change, held))))
         self._log.restamp(key, change)
+
+    def discard(self, key: str, is_spoilt: Callable[[Json], bool]) -> None:
+        """These of the item's replies stay stored and counted, but their requests are due again."""
+        attempts, changed = self.recall(key)[1], dict[Identity, Json]()
+        for attempt in filter(is_spoilt, kept(attempts)):
+            changed[identity(attempt)] = discarded(attempt, [*attempts, *changed.values()])
+        if changed:
+            self.restamp(key, lambda attempt: changed.get(identity(attempt), attempt))
+            if key in self.stored:
+                self.retire(key)
 
     def compact(self, order: Collection[str] = ()) -> None:
         self._close_files()
@@ -171,8 +181,8 @@ class Journal:
         return end == self.path.stat().st_size and (not end or self._file.read(end - 1, 1) == b"\n")
 
     def _append(self, key: str, record: Json) -> None:
-        line = json_line(record)
-        self.stored[key] = Stored(self._file.append(line), len(line), record["status"], Usage.of(record["attempts"]))
+        line, usage = json_line(record), Usage.of([*record.get("discarded", ()), *record["attempts"]])
+        self.stored[key] = Stored(self._file.append(line), len(line), record["status"], usage)
 
     def _close_files(self) -> None:
         self._file.close()

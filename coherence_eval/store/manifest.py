@@ -39,6 +39,8 @@ class Manifest:
     """What changes answers. A file holds answers under one set of these only."""
     not_applied: tuple[str, ...] = ()
     """The settings that the model had no way to take."""
+    warnings: dict[str, str] = field(default_factory=dict)
+    """What its replies gave cause to doubt, by kind."""
     rules: dict[str, int] = field(default_factory=dict)
     """The version of each rule that its requests were made under."""
     started: str | None = None
@@ -115,7 +117,8 @@ def _from_format_1(stored: Json) -> Json:
 @cache
 def library_versions() -> dict[str, str]:
     versions = {}
-    for name in ("coherence-eval", "pillow", "openai", "torch", "transformers", "vllm", "qwen-vl-utils", "ray"):
+    sdks, engines = ("openai", "anthropic", "google-genai"), ("torch", "transformers", "vllm", "qwen-vl-utils", "ray")
+    for name in ("coherence-eval", "pillow", *sdks, *engines):
         try:
             versions[name] = version(name)
         except PackageNotFoundError:

@@ -12,14 +12,15 @@ from coherence_eval.files import Json
 from coherence_eval.messages import Failure, Reply
 from coherence_eval.store.usage import Usage
 
-Identity = tuple[str, str, int | None]
-"""What tells one of an item's replies from another: its call, the hash of its request, and its seed."""
+Identity = tuple[str, str, int | str | None]
+"""What tells one of an item's replies from another: its call, the hash of its request, and its seed or, since a retry
+has the same seed, its number among the discarded ones."""
 
 
 def attempt_of(
     call: str, request_hash: str, reply: Reply, seed: int | None = None, seconds: float | None = None
 ) -> Json:
-    attempt = {
+    attempt: Json = {
         "call": call,
         "request_hash": request_hash,
         "text": reply.text,
@@ -30,7 +31,27 @@ def attempt_of(
         "seconds": seconds,
         "seed": seed,
     }
-    return attempt | {"logprobs": reply.logprobs} if reply.logprobs else attempt
+    if reply.provider_finish_reason:
+        attempt["provider_finish_reason"] = reply.provider_finish_reason
+    # One NaN makes the rest meaningless. JSON has neither it nor infinity.
+    if reply.logprobs and not any(map(math.isnan, reply.logprobs.values())):
+        attempt["logprobs"] = {token: min(max(value, -9999.0), 9999.0) for token, value in reply.logprobs.items()}
+    return attempt
+
+
+def discarded(attempt: Json, others: Iterable[Json]) -> Json:
+    """It was paid for, and is counted, but is no answer: it is not scored, and its request is still due."""
+    return attempt | {"discarded": max((other.get("discarded", 0) for other in others), default=0) + 1}
+
+
+def kept(attempts: Iterable[Json]) -> list[Json]:
+    return [attempt for attempt in attempts if "discarded" not in attempt]
+
+
+def attempt_fields(attempts: Sequence[Json]) -> Json:
+    """The inverse of `attempts_in`."""
+    others = [attempt for attempt in attempts if "discarded" in attempt]
+    return {"attempts": kept(attempts)} | ({"discarded": others} if others else {})
 
 
 def stamped(attempt: Json, request_hash: str) -> Json:
@@ -39,12 +60,13 @@ def stamped(attempt: Json, request_hash: str) -> Json:
 
 def attempts_in(record: Json) -> list[Json]:
     """Format 1 has no request hashes: there the hash of the whole item stands in."""
-    attempts = record.get("attempts", ()) if "item_hash" in record else ()
+    attempts = [*record.get("discarded", ()), *record.get("attempts", ())] if "item_hash" in record else ()
     return [one if "request_hash" in one else stamped(one, record["item_hash"]) for one in attempts]
 
 
 def identity(attempt: Json) -> Identity:
-    return attempt["call"], attempt["request_hash"], attempt["seed"]
+    last = f"discarded {attempt['discarded']}" if "discarded" in attempt else attempt["seed"]
+    return attempt["call"], attempt["request_hash"], last
 
 
 def identities_in(record: Json) -> set[Identity]:
@@ -80,7 +102,7 @@ def status_of(calls: Sequence[Call], replies: dict[str, list[Reply]]) -> str:
         return "failed"
     for call in calls:
         if not call.readable(final := replies[call.name][-1]):
-            return {"stop": "unparsed", "length": "truncated", "refusal": "refused"}[final.finish_reason]
+            return {"length": "truncated", "refusal": "refused"}.get(final.finish_reason, "unparsed")
     return "ok"
 
 
@@ -105,6 +127,6 @@ def build_record(
             "item_hash": item_hash,
             "scores": outcome.scores,
             "usage": msgspec.structs.asdict(Usage.of(attempts)),
-            "attempts": attempts,
         }
+        | attempt_fields(attempts)
     )

@@ -72,6 +72,16 @@ class Run:
         rules = (rule for file in self.files for phase in file.phases for rule in phase.manifest.rules.items())
         return sorted({name for name, version in rules if version == OLD})
 
+    @property
+    def warnings(self) -> dict[str, str]:
+        """What its replies gave cause to doubt, by kind."""
+        return {
+            f"judge_{kind}" if phase.manifest.by_judge else kind: text
+            for file in self.files
+            for phase in file.phases
+            for kind, text in phase.manifest.warnings.items()
+        }
+
     def records(self) -> Iterator[Json]:
         """The stored record of each selected item that has one."""
         return (record for file in self.files for row in file.rows if (record := file.record(row.key)))

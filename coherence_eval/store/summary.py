@@ -18,7 +18,10 @@ from coherence_eval.store.usage import Usage
 _REMEDIES = {
     "transport": "run the same command again",
     "rate_limit": "run again, with --requests-per-minute or a lower --{role}concurrency",
-    "context_length": "give the model a longer context (--{role}max-model-len), or use --max-pixels under a new --tag",
+    "context_length": (
+        "give the model a longer context (--{role}max-model-len), "
+        "or use a lower --{role}max-tokens or --max-pixels under a new --{role}tag"
+    ),
     "too_large": "use an endpoint with higher limits, or --max-pixels under a new --tag",
     "bad_picture": "fix the file or --images-root (`coherence-eval check` lists every fault), then run again",
     "rejected": "correct what the message names, then run again",
@@ -47,6 +50,7 @@ def summarize(run: Run, benchmark: Benchmark[Any] | None) -> Json:
         "output_tokens": sum(phase["output_tokens"] for phase in phases),
         "cost": None if None in costs or not costs else sum(costs),
         "phases": phases,
+        **({"warnings": run.warnings} if run.warnings else {}),
         **({"old_rules": run.old_rules} if run.old_rules else {}),
         **{
             f"by_{grouping}": {name: _figures(part, run.metrics) for name, part in split(rows, grouping, order).items()}
@@ -103,6 +107,7 @@ def old_rule_notes(label: str, rules: Sequence[str]) -> list[str]:
 def advice(summary: Json) -> list[str]:
     """What a user should know of a run, even a complete one."""
     lines = old_rule_notes(summary["label"], summary.get("old_rules", ()))
+    lines += summary.get("warnings", {}).values()
     for phase in summary["phases"]:
         judge = "judge-" if phase["phase"] == "judge" else ""
         if (truncated := phase["statuses"].get("truncated", 0)) > _COMMON_SHARE * summary["total"]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from coherence_eval.runners.providers.openai_replies import retry_after
+from coherence_eval.runners.providers.api_error import retry_after
 from tests.conftest import KEY
 from tests.support.data import item_of, read_json, records_in
 from tests.support.server import DROP, Response, completion, error, in_turn

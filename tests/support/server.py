@@ -1,4 +1,4 @@
-"""A real OpenAI-compatible HTTP server on loopback, whose behaviour a test supplies."""
+"""A real HTTP server on loopback, whose behaviour a test supplies."""
 
 import base64
 import io
@@ -23,8 +23,11 @@ class Seen:
 
     @cached_property
     def parts(self):
-        contents = [message["content"] for message in self.body.get("messages", ())]
-        return [p for c in contents for p in ([{"type": "text", "text": c}] if isinstance(c, str) else c)]
+        """In OpenAI's form, whichever protocol they came in."""
+        contents = [
+            one.get("content", one.get("parts")) for one in self.body.get("messages", self.body.get("contents", ()))
+        ]
+        return [_as_openai(p) for c in contents for p in ([{"text": c}] if isinstance(c, str) else c)]
 
     @property
     def text(self):
@@ -37,6 +40,21 @@ class Seen:
     @property
     def pictures(self):
         return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2], validate=True))) for url in self.urls]
+
+
+def _as_openai(part):
+    if inline := part.get("source") or part.get("inlineData"):
+        url = f"data:{inline.get('media_type') or inline['mimeType']};base64,{inline['data']}"
+        return {"type": "image_url", "image_url": {"url": url}}
+    return {"type": "text"} | part
+
+
+@dataclass
+class Events:
+    """A stream. An event is JSON or raw bytes; a function among them is called, and DROP breaks the connection."""
+
+    events: list
+    content_type: str = "text/event-stream"
 
 
 @dataclass
@@ -109,6 +127,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         reply = completion(reply) if isinstance(reply, str) else reply
+        if isinstance(reply, Events):
+            with suppress(OSError):
+                self._stream(reply)
+            return
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         with suppress(OSError):
             self.send_response(reply.status)
@@ -118,6 +140,24 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body)
+
+    def _stream(self, reply):
+        self.send_response(200)
+        self.send_header("Content-Type", reply.content_type)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for event in reply.events:
+            if event is DROP:
+                self.close_connection = True
+                return
+            if callable(event):
+                event()
+                continue
+            if isinstance(event, dict):
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                event = f"{name}data: {json.dumps(event)}\n\n".encode()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
+        self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *_):
         pass

@@ -45,6 +45,8 @@ class SimulatedProvider:
     billed: list = field(default_factory=list)
     inside: int = 0
     most: int = 0
+    not_applied: tuple = ()
+    endpoints: tuple = ()
 
     def open(self, model, most_pictures):
         self.concurrency = model.transport.concurrency or 32

@@ -1,0 +1,150 @@
+"""The wire format of Gemini's generateContent."""
+
+from typing import Any, ClassVar
+
+from coherence_eval.config.model import Model
+from coherence_eval.files import Json
+from coherence_eval.messages import Reply, Request, Text
+from coherence_eval.runners.chat import TOP_LOGPROBS, encodable
+from coherence_eval.runners.providers.api_error import ApiError
+from coherence_eval.runners.providers.wire import (
+    PICTURE_DATA,
+    PICTURE_TYPE,
+    Stream,
+    Wire,
+    counts,
+    finished,
+    joined,
+    without_nulls,
+)
+
+_PICTURE = {"inlineData": {"mimeType": PICTURE_TYPE, "data": PICTURE_DATA}}
+_CONFIG, _THINKING = "generationConfig", "generationConfig.thinkingConfig"
+
+
+class GeminiContent(Wire):
+    spellings: ClassVar = {
+        f"{_CONFIG}.maxOutputTokens": "max_?output_?tokens",
+        f"{_CONFIG}.temperature": "temperature",
+        f"{_CONFIG}.topP": "top_?p",
+        f"{_CONFIG}.seed": "seed",
+        f"{_CONFIG}.responseLogprobs": "logprobs",
+        f"{_CONFIG}.responseJsonSchema": "response_?json_?schema|response_?schema|json mode",
+        f"{_CONFIG}.responseMimeType": "response.?mime.?type|json mode",
+        f"{_THINKING}.thinkingLevel": "thinking.?level|thinking",
+        f"{_THINKING}.thinkingBudget": r"thinking.?budget|thinking|budget \d",
+        f"{_THINKING}.includeThoughts": "include_?thoughts|thinking|thinking_?config",
+    }
+    optional = (
+        f"{_CONFIG}.seed",
+        f"{_CONFIG}.responseJsonSchema",
+        f"{_CONFIG}.responseMimeType",
+        f"{_THINKING}.includeThoughts",
+    )
+    options: ClassVar = {
+        f"{_CONFIG}.maxOutputTokens": "max_tokens",
+        f"{_CONFIG}.temperature": "temperature",
+        f"{_CONFIG}.topP": "top_p",
+        f"{_CONFIG}.seed": "seed",
+        f"{_THINKING}.thinkingLevel": "reasoning_effort",
+        f"{_THINKING}.thinkingBudget": "reasoning_effort",
+    }
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        effort = (model.sampling.reasoning_effort or "").lower()
+        self._thinking: Json = {"includeThoughts": True}
+        if effort in ("none", "0"):
+            self._thinking = {"thinkingBudget": 0}
+        elif effort.isdecimal():
+            self._thinking["thinkingBudget"] = int(effort)
+        elif effort == "max":
+            self.not_applied.append("reasoning_effort")
+        elif effort:
+            self._thinking["thinkingLevel"] = effort.upper()
+        if model.sampling.chat_template_options:
+            self.not_applied.append("chat_template_options")
+
+    def usage(self, body: Json) -> tuple[int | None, int | None]:
+        given = counts(body.get("usageMetadata"))
+        if "promptTokenCount" not in given:
+            return None, None
+        return given["promptTokenCount"], given.get("candidatesTokenCount", 0) + given.get("thoughtsTokenCount", 0)
+
+    def stream(self) -> Stream:
+        return _ContentStream()
+
+    def _body(self, request: Request) -> Json:
+        sampling = self._model.sampling
+        config: Json = {
+            "maxOutputTokens": 1 if request.logprobs else sampling.max_tokens,
+            "temperature": None if sampling.omit_temperature else sampling.temperature,
+            "topP": sampling.top_p,
+            "seed": request.seed,
+            "thinkingConfig": self._thinking,
+        }
+        if request.schema:
+            config |= {"responseMimeType": "application/json", "responseJsonSchema": {**request.schema}}
+        if request.logprobs:
+            config |= {"responseLogprobs": True, "logprobs": TOP_LOGPROBS}
+        contents = [
+            {
+                "role": "user" if message.role == "user" else "model",
+                "parts": [
+                    {"text": encodable(part.text)} if isinstance(part, Text) else _PICTURE
+                    for part in message.parts
+                    if part != Text("")
+                ],
+            }
+            for message in request.messages
+        ]
+        return {"contents": contents, _CONFIG: without_nulls(config)}
+
+    def _with_extra(self, body: Json) -> Json:
+        """Streaming is chosen by the path here."""
+        return {name: value for name, value in super()._with_extra(body).items() if name != "stream"}
+
+    def _read(self, request: Request, body: Any) -> Reply | ApiError:
+        if body.get("error"):
+            return ApiError(200, body["error"])
+        if blocked := (body.get("promptFeedback") or {}).get("blockReason"):
+            sent, received = self.usage(body)
+            return finished(Reply("", None, "refusal", sent or 0, received or 0), blocked)
+        candidate = body["candidates"][0]
+        text, thinking = _texts(candidate)
+        first = ((candidate.get("logprobsResult") or {}).get("topCandidates") or [{}])[0].get("candidates", ())
+        # The protocol leaves out a field that is zero.
+        logprobs = {one.get("token", ""): float(one.get("logProbability", 0)) for one in reversed(first)}
+        reply = Reply(text, thinking or None, "stop", *self.usage(body), logprobs=logprobs or None)
+        return finished(reply, candidate.get("finishReason"))
+
+
+class _ContentStream(Stream):
+    def __init__(self) -> None:
+        self._pieces: tuple[list[str], ...] = [], []
+        self._candidate: Json = {}
+        self._rest: Json = {}
+
+    def add(self, event: Any) -> None:
+        self._rest |= {name: event[name] for name in ("usageMetadata", "promptFeedback") if event.get(name)}
+        for candidate in (one for one in event.get("candidates") or () if not one.get("index")):
+            for pieces, piece in zip(self._pieces, _texts(candidate), strict=True):
+                pieces.append(piece)
+            given = {name: candidate[name] for name in ("finishReason", "logprobsResult") if candidate.get(name)}
+            self._candidate = given | self._candidate
+        self.finished = "finishReason" in self._candidate or "blockReason" in self._rest.get("promptFeedback", ())
+
+    def body(self) -> Json:
+        text, thinking = map(joined, self._pieces)
+        content = {"parts": [{"text": thinking, "thought": True}, {"text": text}]}
+        return self._rest | {"candidates": [self._candidate | {"content": content}]}
+
+
+def _texts(candidate: Json) -> tuple[str, str]:
+    """The answer and the thinking."""
+    parts = (candidate.get("content") or {}).get("parts") or ()
+    answer, thinking = (
+        "".join(part.get("text") or "" for part in parts if bool(part.get("thought")) == is_thought)
+        for is_thought in (False, True)
+    )
+    return answer, thinking

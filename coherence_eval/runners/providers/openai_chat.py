@@ -1,0 +1,107 @@
+"""The wire format of an OpenAI-compatible endpoint: chat completions, and the images API."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar
+
+from coherence_eval.config.model import Model
+from coherence_eval.files import Json
+from coherence_eval.messages import Picture, PreparedPicture, Reply, Request
+from coherence_eval.runners.chat import TOP_LOGPROBS, chat_messages, encodable
+from coherence_eval.runners.providers.api_error import ApiError
+from coherence_eval.runners.providers.openai_replies import ChatStream, read_completion, read_picture, token_counts
+from coherence_eval.runners.providers.table import ENDPOINTS
+from coherence_eval.runners.providers.wire import PICTURE_DATA, PICTURE_TYPE, Wire, without_nulls
+
+_LENGTHS = "max_tokens|max_completion_tokens"
+
+
+class OpenAIChat(Wire):
+    spellings: ClassVar = {
+        "max_tokens": _LENGTHS,
+        "max_completion_tokens": _LENGTHS,
+        "temperature": "temperature",
+        "top_p": "top_p",
+        "seed": "seed",
+        "reasoning_effort": r"reasoning_effort|reasoning\.effort",
+        "chat_template_kwargs": "chat_template_kwargs",
+        "response_format": "response_format|json_schema",
+        "logprobs": "logprobs",
+        "stream_options": "stream_options|include_usage",
+        "stream": "stream|streaming",
+    }
+    optional = ("seed", "response_format", "stream_options", "stream")
+    options: ClassVar = {
+        **{name: name for name in ("max_tokens", "temperature", "top_p", "seed", "reasoning_effort")},
+        "max_completion_tokens": "max_tokens",
+        "chat_template_kwargs": "chat_template_options",
+    }
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        # Ark refuses the two together.
+        named = model.sampling.extra_body.get("max_completion_tokens") is not None
+        self._length_field = "max_completion_tokens" if named else "max_tokens"
+        self._recognize(f"{model.transport.api_base} {model.name}")
+        ignored = (name for endpoint in self.endpoints for name in endpoint.ignores)
+        self.not_applied += [name for name in ignored if getattr(model.sampling, name) is not None]
+
+    def path(self, request: Request) -> str:
+        return "/images/generations" if request.draw else "/chat/completions"
+
+    def adapt(self, error: ApiError, sent: Json, streamed: bool) -> bool:
+        if self.refused_field(error, sent) == "max_tokens" and not error.objects_to_size:
+            self._length_field = "max_completion_tokens"
+            return not self._model.sampling.extra_body.keys() & {"max_tokens", "max_completion_tokens"}
+        cannot_stream = "messages" not in sent
+        return super().adapt(error, sent, streamed or cannot_stream)
+
+    def usage(self, body: Json) -> tuple[int | None, int | None]:
+        return token_counts(body.get("usage"))
+
+    def stream(self) -> ChatStream:
+        return ChatStream()
+
+    def _read(self, request: Request, body: Any) -> Reply | ApiError:
+        if fingerprint := body.get("system_fingerprint"):
+            self._recognize(str(fingerprint)[:100])
+        return read_picture(body) if request.draw else read_completion(body)
+
+    def _recognize(self, sign: str) -> None:
+        self.endpoints += [one for one in ENDPOINTS if one not in self.endpoints and re.search(one.sign, sign, re.I)]
+
+    def _body(self, request: Request) -> Json:
+        if request.draw:
+            return {"model": self._model.name, "prompt": encodable(request.text), "response_format": "b64_json"}
+        sampling = self._model.sampling
+        schema = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": request.schema, "strict": True}}
+        body = {
+            "model": self._model.name,
+            "messages": chat_messages(request, self._picture_part),
+            self._length_field: 1 if request.logprobs else sampling.max_tokens,
+            "temperature": None if sampling.omit_temperature else sampling.temperature,
+            "top_p": sampling.top_p,
+            "seed": request.seed,
+            "reasoning_effort": sampling.reasoning_effort,
+            "chat_template_kwargs": sampling.chat_template_options or None,
+            "response_format": schema if request.schema else None,
+        }
+        if request.logprobs:
+            body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        if self.streams:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
+        return body
+
+    def _with_extra(self, body: Json) -> Json:
+        """An extra field replaces ours whole."""
+        return without_nulls(body | self._model.sampling.extra_body | ({"stream": True} if "stream" in body else {}))
+
+    def _picture_part(self, picture: Picture) -> Json:
+        url = f"data:{PICTURE_TYPE};base64,{PICTURE_DATA}"
+        if not self._goes_inline(picture):
+            url = Path(picture.path).as_uri() if self._model.transport.image_url_mode == "file_url" else picture.path
+        return {"type": "image_url", "image_url": {"url": url}}
+
+    def _goes_inline(self, picture: Picture) -> bool:
+        has_no_file = picture.data is not None and not isinstance(picture, PreparedPicture)
+        return has_no_file or self._model.transport.image_url_mode == "data_uri"
