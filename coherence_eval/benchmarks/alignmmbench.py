@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from types import MappingProxyType
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -22,9 +23,11 @@ from coherence_eval.benchmarks.base import (
     text_of,
 )
 from coherence_eval.benchmarks.options import RubricOption
-from coherence_eval.benchmarks.replies import after_thinking, json_object, rating
+from coherence_eval.benchmarks.replies import json_object, rating
+from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
+from coherence_eval.benchmarks.thinking import passed_on
 from coherence_eval.files import Json
 from coherence_eval.messages import Message, Picture, Request, Text
 from coherence_eval.metrics import alignment_score
@@ -52,6 +55,7 @@ class AlignMMBench(Benchmark[tuple[Dialogue, Picture]]):
     name = "alignmmbench"
     hub = Hub("THUDM/AlignMMBench")
     data_files = ("metadata.jsonl", "data/metadata.jsonl", "metadata*.jsonl")
+    rules = MappingProxyType({THINKING: LATEST})
     options_type = RubricOption
     judge_metrics = (AVERAGE, RATING)
 
@@ -74,7 +78,7 @@ class AlignMMBench(Benchmark[tuple[Dialogue, Picture]]):
         return [Call("answer", Request((Message("user", (picture, Text(first))), *later)))]
 
     def read(self, item: Item[tuple[Dialogue, Picture]], replies: Replies) -> Outcome:
-        response = after_thinking(last_text(replies, "answer")).strip()
+        response = passed_on(last_text(replies, "answer"), self.rules).strip()
         return Outcome(response, fields={"question_id": item.key, "predict": response})
 
     def judge(self, item: Item[tuple[Dialogue, Picture]], prediction: Any) -> list[Call]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -24,6 +25,7 @@ from coherence_eval.benchmarks.base import (
 from coherence_eval.benchmarks.interleaving import IMAGE_TAG, blocks_of_reply, fill_tags, outside_blocks, parts_of
 from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
 from coherence_eval.benchmarks.replies import rating
+from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
 from coherence_eval.files import Json
@@ -67,6 +69,7 @@ class InterleavedBench(Benchmark[list[Part]]):
     name = "interleavedbench"
     hub = Hub("mqliu/InterleavedBench", kind="model")
     data_files = ("interleaved_bench.json", "*.json", "*.jsonl")
+    rules = MappingProxyType({THINKING: LATEST})
     options_type = InterleavedOptions
     options: InterleavedOptions
     interleaved = True
@@ -97,7 +100,7 @@ class InterleavedBench(Benchmark[list[Part]]):
         return [Call("answer", Request.of(*self._prompt.render({"question": item.content}, illustrated=True)))]
 
     def read(self, item: Item[list[Part]], replies: Replies) -> Outcome:
-        return Outcome(blocks_of_reply(last_text(replies, "answer")), fields={"id": item.key})
+        return Outcome(blocks_of_reply(last_text(replies, "answer"), self.rules), fields={"id": item.key})
 
     def judge(self, item: Item[list[Part]], prediction: Any) -> list[Call]:
         shown = {"question": item.content, "answer": parts_of(prediction)}

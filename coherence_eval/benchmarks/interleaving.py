@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from pydantic import BaseModel, TypeAdapter
 
 from coherence_eval.benchmarks.base import Source
-from coherence_eval.benchmarks.replies import after_thinking
 from coherence_eval.benchmarks.schema import Words
+from coherence_eval.benchmarks.thinking import passed_on
 from coherence_eval.messages import Part, Picture, Text
 
 MAX_DRAWN_PICTURES = 20
@@ -35,8 +35,8 @@ class WrittenBlock(BaseModel):
     image: str | None = None
 
 
-def blocks_of_reply(reply: str) -> list[Block]:
-    *described, rest = _DESCRIPTION.split(after_thinking(reply))
+def blocks_of_reply(reply: str, rules: Mapping[str, int] | None = None) -> list[Block]:
+    *described, rest = _DESCRIPTION.split(passed_on(reply, rules or {}))
     blocks: list[Block] = [
         {"text": text.strip(), "image": None, "description": description.strip()}
         for text, description in zip(described[::2], described[1::2], strict=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from string import ascii_uppercase
+from types import MappingProxyType
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -25,9 +26,10 @@ from coherence_eval.benchmarks.base import (
 from coherence_eval.benchmarks.choices import chosen_option
 from coherence_eval.benchmarks.interleaving import fill_tags
 from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
-from coherence_eval.benchmarks.replies import after_thinking
+from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.benchmarks.schema import Identifier, Words
 from coherence_eval.benchmarks.templates import Prompt
+from coherence_eval.benchmarks.thinking import after_thinking, passed_on
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Reply, Request, Text
 
@@ -59,6 +61,7 @@ class Mir(Benchmark[Question]):
     name = "mir"
     hub = Hub("ShellyCoder/MIRBench")
     data_files = ("all_data_rel.json", "*.json", "*.jsonl")
+    rules = MappingProxyType({THINKING: LATEST})
     options_type = MirOptions
     options: MirOptions
 
@@ -97,7 +100,7 @@ class Mir(Benchmark[Question]):
     def read(self, item: Item[Question], replies: Replies) -> Outcome:
         final = [replies.get(name, [Reply("")])[-1] for name in self._calls]
         chosen = [chosen_option(reply, item.content.options) for reply in final]
-        return self._outcome(item, [after_thinking(reply.text) for reply in final], chosen)
+        return self._outcome(item, [passed_on(reply.text, self.rules) for reply in final], chosen)
 
     def judge(self, item: Item[Question], prediction: Any) -> list[Call]:
         """The judge only reads off which option a response chose. It is not told the right one."""

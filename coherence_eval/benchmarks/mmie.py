@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field
@@ -24,8 +25,10 @@ from coherence_eval.benchmarks.base import (
 from coherence_eval.benchmarks.interleaving import Block, WrittenBlock, blocks_of_reply, outside_blocks, parts_of
 from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
 from coherence_eval.benchmarks.replies import rating
+from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
 from coherence_eval.benchmarks.templates import Prompt
+from coherence_eval.benchmarks.thinking import after_thinking
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Request, Text
 
@@ -70,6 +73,7 @@ class Mmie(Benchmark[Question]):
     name = "mmie"
     hub = Hub("MMIE/MMIE")
     data_files = ("data.json", "*.json", "*.jsonl")
+    rules = MappingProxyType({THINKING: LATEST})
     options_type = MmieOptions
     options: MmieOptions
     interleaved = True
@@ -99,7 +103,7 @@ class Mmie(Benchmark[Question]):
         return [Call("answer", Request.of(*parts))]
 
     def read(self, item: Item[Question], replies: Replies) -> Outcome:
-        return Outcome(blocks_of_reply(last_text(replies, "answer")), fields={"id": item.key})
+        return Outcome(blocks_of_reply(last_text(replies, "answer"), self.rules), fields={"id": item.key})
 
     def judge(self, item: Item[Question], prediction: Any) -> list[Call]:
         question, category = item.content.parts, item.groups["category"]
@@ -146,7 +150,9 @@ def weighted_average(categories: dict[str, float]) -> float | None:
 
 def read_score(feedback: str) -> int | None:
     headed = rating(feedback, r"#\s?score", 0, TOP_RATING)
-    score = headed if re.search(r"(?i)#\s?score", feedback) else rating(feedback, "score", 0, TOP_RATING)
+    score = (
+        headed if re.search(r"(?i)#\s?score", after_thinking(feedback)) else rating(feedback, "score", 0, TOP_RATING)
+    )
     return None if score is None else round(score)
 
 

@@ -5,26 +5,19 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_THINKING_END = re.compile(r"</think(?:ing)?>|◁/think▷")
-_THINKING_START = re.compile(r"<think(?:ing)?>|◁think▷")
-_ANSWER_START = re.compile(r"<answer>|<\|begin_of_box\|>|\\boxed\s?\{")
-_ANSWER_END = re.compile(r"</answer>|<\|end_of_box\|>|\}")
+from coherence_eval.benchmarks.markup import marked_answers
+from coherence_eval.benchmarks.thinking import after_thinking, ends_thinking
+
+__all__ = ["after_thinking", "ends_thinking", "json_object", "last", "marked_answer", "rating"]
+
 _MOST_OBJECTS_TRIED = 50
-
-
-def ends_thinking(text: str) -> bool:
-    return _THINKING_END.search(text) is not None
-
-
-def after_thinking(text: str) -> str:
-    """The text outside the thinking, whose opening or closing tag may be missing."""
-    return _THINKING_START.split(_THINKING_END.split(text)[-1], maxsplit=1)[0]
+_STAND_IN = "{\0}"
 
 
 def marked_answer(text: str) -> str | None:
     """What the last answer tag or box holds."""
-    start = last(_ANSWER_START.finditer(text))
-    return _ANSWER_END.split(text[start.end() :], maxsplit=1)[0] if start else None
+    marked = marked_answers(text)
+    return marked[-1].text if marked else None
 
 
 def last(matches: Iterable[re.Match[str]]) -> re.Match[str] | None:
@@ -36,15 +29,15 @@ def last(matches: Iterable[re.Match[str]]) -> re.Match[str] | None:
 
 def json_object(text: str, key: str) -> dict[str, Any] | None:
     """The last JSON object outside the thinking that has `key`, with its keys in lower case."""
-    text = after_thinking(text)
     starts = [match.start() for match in re.finditer(r'\{\s*+"', text)]
     for start in reversed(starts[-_MOST_OBJECTS_TRIED:]):
         try:
-            value = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
+            value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
         except (ValueError, RecursionError):
             continue
         value = {name.strip().lower(): content for name, content in value.items()}
-        if key in value:
+        # A marker that the object quotes in one of its strings is none.
+        if key in value and _STAND_IN in after_thinking(text[:start] + _STAND_IN + text[end:]):
             return value
     return None
 

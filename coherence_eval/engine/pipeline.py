@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from coherence_eval import open_files
 from coherence_eval.benchmarks.base import Benchmark
+from coherence_eval.benchmarks.rules import THINKING
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import illustrator_model, judge_model
@@ -26,10 +27,12 @@ from coherence_eval.engine.resuming import (
     keep_judge_rule,
     keep_picture_rule,
 )
+from coherence_eval.engine.settled_replies import carry_reask_rule, keep_reask_rule
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.stages import illustration_stage, judge_stage
 from coherence_eval.engine.summaries import write_file_summary, write_folder_summary
+from coherence_eval.engine.thinking_rule import keep_thinking_rule, retie_followers
 from coherence_eval.problems import FunctionFailed, RunStopped, UsageError
 from coherence_eval.runners.registry import check_model
 from coherence_eval.store.discovery import group_runs
@@ -83,13 +86,17 @@ class Pipeline:
         variant.phases[0].append(self._locked(answers))
 
     def ask(self, model: Model, reasking: Reasking) -> Callable[[list[Stage]], None]:
-        return lambda stages: run_phase(stages, model, reasking, self._budget)
+        def turn(stages: list[Stage]) -> None:
+            ruled = any(THINKING in benchmark.rules for benchmark in self._variants)
+            run_phase(stages, model, keep_reask_rule(stages, reasking) if ruled else reasking, self._budget)
+
+        return turn
 
     def run(self, answer: Callable[[list[Stage]], None]) -> Evaluation:
         variants = self._variants.values()
         for variant in variants:
             self._prepare(variant)
-        turns = [answer]
+        turns: list[Callable[[list[Stage]], None]] = [partial(self._answer, answer)]
         if self._illustrator:
             turns.append(self.ask(self._illustrator, Reasking()))
         if self._judge:
@@ -110,6 +117,20 @@ class Pipeline:
                 self._summarize()
             raise
         return self._summarize()
+
+    def _answer(self, answer: Callable[[list[Stage]], None], stages: list[Stage]) -> None:
+        try:
+            answer(stages)
+        except RunStopped:
+            self._retie()
+            raise
+        self._retie()
+
+    def _retie(self) -> None:
+        for variant in self._variants.values():
+            held = {stage.path: stage.journal for stages in variant.phases for stage in stages}
+            for split, answers in zip(variant.splits, variant.phases[0], strict=True):
+                retie_followers(split, answers, held)
 
     def _locked(self, stage: Stage) -> Stage:
         self._locks.enter_context(stage.journal)
@@ -144,6 +165,8 @@ class Pipeline:
         variant.phases.append(
             [self._locked(make(*step)) for step in zip(variant.splits, variant.phases[-1], strict=True)]
         )
+        keep_thinking_rule(variant.splits, *variant.phases[-2:])
+        carry_reask_rule(variant.phases[-1])
         return variant.phases[-1]
 
     def _check_settings(self, variant: _Variant) -> None:

@@ -67,7 +67,7 @@ def keep_answer_rules(
         benchmark.recall(shown)
         benchmark.recall(record for neighbour in neighbours for record in neighbour.records())
         benchmark.recall(stage.journal.record(key) for stage in stages for key in stage.journal.stored)
-    _set_rules(stages, dict(benchmark.rules))
+    set_rules(stages, dict(benchmark.rules))
     keep_picture_rule(stages, earlier, not earlier and PICTURE_BYTES in borrowed)
 
 
@@ -76,7 +76,7 @@ def keep_picture_rule(stages: Sequence[Stage], earlier: Sequence[Manifest], borr
     if any(one.format_version == 1 and one.benchmark_spec.lower() not in BUILT_IN for one in earlier):
         tasks = (stage.task(key) for stage in stages for key in stage.manifest.selected)
         old = old or any(picture.data is not None for task in tasks if task for picture in task.pictures)
-    _set_rules(stages, {PICTURE_BYTES: OLD if old else LATEST})
+    set_rules(stages, {PICTURE_BYTES: OLD if old else LATEST})
 
 
 def keep_judge_rule(judge: Model, options: Options, stages: Sequence[Stage], earlier: Sequence[Manifest]) -> Model:
@@ -89,11 +89,16 @@ def keep_judge_rule(judge: Model, options: Options, stages: Sequence[Stage], ear
         judge = replace(judge, transport=replace(judge.transport, image_url_mode=mode))
         for stage in stages:
             stage.manifest = replace(stage.manifest, settings=stage.manifest.settings | {"image_url_mode": mode})
-    _set_rules(stages, {JUDGE_PICTURES: OLD if old else LATEST})
+    set_rules(stages, {JUDGE_PICTURES: OLD if old else LATEST})
     return judge
 
 
-def _set_rules(stages: Sequence[Stage], rules: dict[str, int]) -> None:
+def stored_rule(stage: Stage, name: str) -> int | None:
+    """None for a file without replies, and for one that is older than the rule."""
+    return stage.stored.rules.get(name) if stage.stored and stage.resumed else None
+
+
+def set_rules(stages: Sequence[Stage], rules: dict[str, int]) -> None:
     for stage in stages:
         stage.manifest = replace(stage.manifest, rules=stage.manifest.rules | rules)
 

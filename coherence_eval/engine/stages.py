@@ -9,12 +9,14 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark, Call, Outcome, Replies, last_text
 from coherence_eval.benchmarks.interleaving import MAX_DRAWN_PICTURES, Block, rebased
+from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import changed
 from coherence_eval.engine.layout import Place
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
+from coherence_eval.engine.thinking_rule import shown_prediction
 from coherence_eval.files import digest, safe_name
 from coherence_eval.messages import Request
 from coherence_eval.runners.registry import full_name, short_name
@@ -77,7 +79,7 @@ def illustration_stage(split: Split, answers: Stage, model: Model, tag: str | No
 
     settings = {"model": f"{model.runner}:{full_name(model)}", "extra_body": model.sampling.extra_body}
     manifest = replace(answers.manifest, settings=settings, prices=model.prices, metrics=())
-    return _following(answers, "illustrate", folder, manifest, task)
+    return _following(split, answers, "illustrate", folder, manifest, task)
 
 
 def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> Stage:
@@ -99,11 +101,11 @@ def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> 
         prices=model.prices,
         metrics=benchmark.judge_metrics,
     )
-    return _following(answers, "judge", folder, manifest, task)
+    return _following(split, answers, "judge", folder, manifest, task)
 
 
 def _following(
-    before: Stage, phase: Phase, folder: Path, manifest: Manifest, make: Callable[[str, Any], Task]
+    split: Split, before: Stage, phase: Phase, folder: Path, manifest: Manifest, make: Callable[[str, Any], Task]
 ) -> Stage:
     """A phase on the predictions of the one before, each record tied to the hash of its prediction."""
 
@@ -111,18 +113,23 @@ def _following(
         stored = before.journal.stored.get(key)
         if stored is None or stored.status == "failed":
             return None
-        prediction = before.journal.record(key)["prediction"]
-        made, answer_hash = make(key, prediction), digest(prediction)
+        record = before.journal.record(key)
+        shown = shown_prediction(split, record, stage.manifest.rules[THINKING]) if ruled else record["prediction"]
+        made, answer_hash = make(key, shown), digest(record["prediction"])
 
         def conclude(replies: Replies) -> Outcome:
             outcome = made.conclude(replies)
             return replace(outcome, fields=outcome.fields | {"answer_hash": answer_hash})
 
-        return Task(made.calls, [made.basis, answer_hash], conclude)
+        return Task(made.calls, [made.basis, digest(shown)], conclude)
 
     name, follows = following_name(before.path, phase), os.path.relpath(before.path, folder)
     manifest = replace(manifest, format_version=FORMAT_VERSION, phase=phase, follows=follows, rules={}, not_applied=())
-    return Stage(Journal(folder / name, before.journal.dialect), manifest, task)
+    ruled = THINKING in split.benchmark.rules and before.manifest.phase == "answer"
+    stage = Stage(Journal(folder / name, before.journal.dialect), manifest, task)
+    if ruled:
+        stage.manifest = replace(stage.manifest, rules={THINKING: LATEST})
+    return stage
 
 
 def _shown_options(benchmark: Benchmark[Any]) -> dict[str, Any]:

@@ -50,6 +50,7 @@ def test_the_official_parser_keeps_its_quirks(text, expected):
         "Draft: \\boxed{[0, 1, 2]}\nWait, no.\n[2, 0, 1]",
         "First \\boxed{2}, last \\boxed{1}, so [2, 0, 1].\nDone.",
         "[Image 2, Image 0, Image 1]",
+        "So \\[2, 0, 1\\]\nDone.",
     ],
 )
 def test_the_lenient_parser_reads_the_final_answer(text):

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.data import ROOT, draw, read_json, read_lines, records_in, write_lines
-from tests.support.stored_runs import CASES, PLUGINS
+from tests.support.stored_runs import CASES, PLUGINS, responder
 
 # Cases in which the release's own figures were wrong or incomplete. Each has a test of its own.
-SPECIAL = {"killed", "hidden-tag", "renamed", "bool-score", "int-key"}
+SPECIAL = {"killed", "hidden-tag", "renamed", "bool-score", "int-key", "thinking-judge", "thinking-mir"}
 STORED = [
     (path.parent.parent.name, path.parent.name)
     for path in sorted((ROOT / "tests/fixtures").glob("format-*-cases/*/figures.json"))
@@ -184,3 +184,87 @@ def test_score_rescores_a_stored_run_to_the_same_figures(cli, restore, case):
     data = {"coherence": "two-domains", "distractors": "larger"}.get(case, "small")
     result = cli("score", "results", "--data", f"../data/{data}")
     assert (result.code, "stored scores" in result.err) == (0, False), result.err
+
+
+BOTH_FORMATS = ["format-1-cases", "format-2-cases"]
+OLD_THINKING = "is on the old rule for thinking:"
+
+
+def judged(rows):
+    return [row for row in rows if "judged by" in row["model"]] or pytest.fail("no judged rows")
+
+
+@pytest.mark.parametrize("version", BOTH_FORMATS)
+def test_choices_that_have_become_readable_are_rescored_and_keep_their_verdicts(cli, server, restore, version):
+    figures = restore("thinking-mir", version)
+    for moved in (True, False):
+        assert ("Rescored" in again(cli, "thinking-mir").err, server.seen) == (moved, [])
+        assert within(judged(figures["stats"]), judged(stats(cli)))
+    assert [record["scores"] for record in records_in("results/m", "*_answers.jsonl")] == [{"accuracy": 1}] * 2
+
+
+@pytest.mark.parametrize("case", ["thinking-mmie", "thinking-mir"])
+def test_stored_verdicts_on_thinking_are_named_and_a_new_run_shows_none(cli, server, restore, case):
+    restore(case, "format-2-cases")
+    server.respond = responder(case)
+    again(cli, case, "--tag", "new")
+    assert any(seen.body["model"] == "judge" for seen in server.seen)
+    assert "Draft" not in json.dumps([seen.body for seen in server.seen])
+    assert OLD_THINKING not in cli("stats", "results/new").out
+    for _ in ("before it is resumed", "after"):
+        assert OLD_THINKING in cli("stats", "results/m").out
+        assert "mix the old and the new rule for thinking" in cli("compare", "results/m", "results/new").out
+        assert OLD_THINKING in again(cli, case).out
+
+
+@pytest.mark.parametrize("case", ["mir", "alignmmbench", "mmie", "interleavedbench", "errors"])
+def test_a_stored_run_without_thinking_is_on_no_old_rule(cli, restore, case):
+    restore(case)
+    assert "old rule" not in str([*(cli(*command.split()) for command in CASES[case]), cli("stats", "results")])
+
+
+@pytest.mark.parametrize("version", BOTH_FORMATS)
+def test_a_new_judge_of_stored_answers_sees_no_thinking_and_neither_judge_is_paid_again(cli, server, restore, version):
+    restore("thinking-mir", version)
+    server.respond = responder("thinking-mir")
+    for judge in ("api:judge", "api:judge2"):
+        assert cli("score", "results", "--data", "../data/mir", "--judge", judge).code == 0
+    for judge in ("api:judge", "api:judge2"):
+        assert cli(*CASES["thinking-mir"][0].replace("api:judge", judge).split()).code == 0
+    assert [(seen.body["model"], "Draft" in seen.text) for seen in server.seen] == [("judge2", False)] * 2
+    assert all(row["complete"] for row in stats(cli))
+
+
+@pytest.mark.parametrize(
+    ("case", "version"), [("thinking-mir", "format-2-cases"), *(("thinking-mmie", one) for one in BOTH_FORMATS)]
+)
+def test_reading_the_answers_anew_without_the_judge_leaves_its_verdicts_valid(cli, server, restore, case, version):
+    figures = restore(case, version)
+    assert cli(*CASES[case][0].split()[:6]).code == 0
+    predictions = [record["prediction"] for record in records_in("results/m", "*_answers.jsonl")]
+    assert "Draft" not in str(predictions)
+    assert case != "thinking-mir" or sorted(one["options"] for one in predictions) == [["A"], ["B"]]
+    assert within(judged(figures["stats"]), judged(stats(cli)))
+    again(cli, case)
+    assert server.seen == []
+
+
+@pytest.mark.parametrize("version", BOTH_FORMATS)
+def test_a_draft_that_was_read_as_a_rating_is_left_out_and_not_asked_for_again(cli, server, restore, version):
+    assert restore("thinking-judge", version)["summaries"]["results/m/alignmmbench/summary.json"]["row_mean"] == 5
+    for _ in range(3):
+        shown = again(cli, "thinking-judge").out
+        assert (server.seen, read_json("results/m/alignmmbench/summary.json")["row_mean"]) == ([], 8)
+        assert "old rule for thinking reasks" in shown
+        assert OLD_THINKING not in shown
+
+
+@pytest.mark.parametrize("version", BOTH_FORMATS)
+def test_the_error_judge_sees_no_thinking_unless_its_stored_verdicts_did(cli, server, restore, version):
+    restore("thinking-errors", version)
+    server.respond = responder("thinking-errors")
+    Path("results/m").rename("results/final")
+    for judge, old in (("api:judge", True), ("api:judge", True), ("api:judge2", False)):
+        result = cli("errors", "results/final", "--judge", judge, "--data", "../data/small")
+        assert (result.code, OLD_THINKING in result.err) == (0, old), result.err
+    assert [(seen.body["model"], "Draft" in seen.text) for seen in server.seen] == [("judge2", False)] * 2

@@ -18,7 +18,7 @@ from pathlib import Path
 from tests.support.data import DOMAINS, draw, make_dataset, read_json, write_lines
 from tests.support.processes import finished, spawn, wait_until
 from tests.support.server import Server, completion
-from tests.support.siblings import VERDICTS, make_sibling, studio
+from tests.support.siblings import STORY, VERDICTS, make_sibling, studio
 
 PLUGINS = Path(__file__).with_name("plugins.py")
 ERROR_VERDICT = json.dumps(
@@ -56,11 +56,36 @@ CASES = {
         f"run ../data/counting --benchmark ../plugins.py:PictureBytes {MODEL} --max-pixels 256 --limit 2"
     ],
     "plugin-option": [f"run ../data/counting --benchmark ../plugins.py:Repeated {MODEL} --samples 2 --limit 1"],
+    "thinking-mmie": [f"run ../data/mmie --benchmark mmie {MODEL} {PAINTER} {JUDGE}"],
+    "thinking-mir": [f"run ../data/mir --benchmark mir {MODEL} {JUDGE} --reasks 1 --concurrency 1"],
+    "thinking-judge": [f"run ../data/alignmmbench --benchmark alignmmbench {MODEL} {JUDGE}"],
+    "thinking-errors": [f"run ../data/small {MODEL}", f"errors results {JUDGE}"],
 }
+
+
+def thinker(case):
+    """Replies that the releases of formats 1 and 2 misread. Only thinking has the word "Draft"."""
+    first_item = iter(["答案：A"])
+
+    def mir(seen):
+        later = "[THINK]Draft. Answer: A[/THINK]\\boxed{\\textbf{B}}"
+        return later if "Question 1" in seen.text else next(first_item, "It is B.\nB")
+
+    def rating(seen):
+        return '[THINK]Draft: {"Rating": 2}' if "Question 1" in seen.text else VERDICTS["alignmmbench"]
+
+    return {
+        "thinking-mmie": studio("mmie", lambda seen: "[THINK]Draft <picture>Draft</picture>[/THINK]" + STORY),
+        "thinking-mir": studio("mir", mir),
+        "thinking-judge": studio("alignmmbench", lambda seen: "<think>Draft</think>三只。", rating),
+        "thinking-errors": studio("", lambda seen: "[THINK]Draft[/THINK]\n[0, 0, 0]", lambda seen: ERROR_VERDICT),
+    }[case]
 
 
 def responder(case):
     """Replies that differ by request, so that no figure is 0 or 1 by design."""
+    if case.startswith("thinking-"):
+        return thinker(case)
     sibling = next((name for name in VERDICTS if f"--benchmark {name}" in CASES[case][0]), None)
 
     def respond(seen):

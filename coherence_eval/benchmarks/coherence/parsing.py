@@ -1,9 +1,10 @@
 """Reading an arrangement from a reply: the official way, and leniently."""
 
 import re
-import unicodedata
 
-from coherence_eval.benchmarks.replies import after_thinking, ends_thinking, last, marked_answer
+from coherence_eval.benchmarks.markup import plain
+from coherence_eval.benchmarks.replies import last, marked_answer
+from coherence_eval.benchmarks.thinking import after_thinking, ends_thinking
 from coherence_eval.messages import Reply
 
 _OFFICIAL_LIST = re.compile(r"\[([0-9,\s]++)\]")
@@ -29,16 +30,11 @@ def lenient(reply: Reply, placeholders: int) -> list[int] | None:
         return official(text)
     ends_in_list = _OFFICIAL_LIST.fullmatch(text.rstrip().rpartition("\n")[2].strip())
     if marked is not None and not ends_in_list:
-        marked = _plain(marked)
+        marked = plain(marked)
         found = _last_list(marked, placeholders) or (_numbers(marked) if _BARE_LIST.fullmatch(marked) else None)
         if found and (len(found) > 1 or placeholders == 1):
             return found
-    return _last_list(_plain(text), placeholders)
-
-
-def _plain(text: str) -> str:
-    """Full-width digits, commas and brackets as their ASCII twins."""
-    return re.sub("[\uff01-\uff5e]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    return _last_list(plain(text), placeholders)
 
 
 def _last_list(text: str, placeholders: int) -> list[int] | None:
