@@ -29,7 +29,9 @@ def _pattern(*alternatives: str) -> re.Pattern[str]:
     return re.compile("|".join(alternatives), re.ASCII)
 
 
-_DECLARED = _pattern(rf"(?i:\b(?:answer|choice|conclusion)\b|\boption(?=\**+:)){_GAP}{_LETTER}")
+_DECLARED = _pattern(
+    rf"(?i:\b(?:answer|choice|conclusion|(?:correct|best) option(?= is))\b|\boption(?=\**+:)){_GAP}{_LETTER}"
+)
 _DECLARED_ZH = _pattern(
     rf"(?:答案|[结結][论論](?=\**+[:是为為])|答(?=:)|{_RIGHT_ZH}的?(?:{_OPTION_ZH}|一[项項]|是)){_GAP_ZH}{_LETTER}",
     # Not "choose point A", nor the first line of a list of the options.
@@ -55,7 +57,8 @@ _HEDGED = _pattern(
 _REJECTED = _pattern(rf"{_AFTER_LETTER}{_WRONG}")
 _NOT_MEANT = _pattern(
     r"(?:如果|假[如设設若]|若|是否|要是)[^,.。;:\n]*$",
-    r"(?:不(?:正[确確])?|[没沒别別勿非误誤易错錯]|排除|[无無]法|其[他余餘]|干[扰擾])[应應该該能可以要会會是的 ]*$",
+    r"(?:不(?:正[确確])?|[没沒别別勿非误誤易]|(?<![没沒不])[错錯]|排除|[无無]法|其[他余餘]|干[扰擾])"
+    r"[应應该該能可以要会會是的 ]*$",
     r"\b[Ii]f (?:the )?(?:\w+ )?$",
 )
 _JOINED = _pattern(r"[\s*]*+(?:or|and|或者?|和|[,/、])[\s*]*+")

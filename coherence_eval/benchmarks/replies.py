@@ -29,6 +29,17 @@ def last(matches: Iterable[re.Match[str]]) -> re.Match[str] | None:
 
 def json_object(text: str, key: str) -> dict[str, Any] | None:
     """The last JSON object outside the thinking that has `key`, with its keys in lower case."""
+    if (found := _last_object(text, key)) is None:
+        return None
+    value, start, end = found
+    # A marker that the object quotes in one of its strings is none.
+    if _STAND_IN in after_thinking(text[:start] + _STAND_IN + text[end:]):
+        return value
+    found = _last_object(after_thinking(text), key)
+    return found[0] if found else None
+
+
+def _last_object(text: str, key: str) -> tuple[dict[str, Any], int, int] | None:
     starts = [match.start() for match in re.finditer(r'\{\s*+"', text)]
     for start in reversed(starts[-_MOST_OBJECTS_TRIED:]):
         try:
@@ -36,9 +47,8 @@ def json_object(text: str, key: str) -> dict[str, Any] | None:
         except (ValueError, RecursionError):
             continue
         value = {name.strip().lower(): content for name, content in value.items()}
-        # A marker that the object quotes in one of its strings is none.
-        if key in value and _STAND_IN in after_thinking(text[:start] + _STAND_IN + text[end:]):
-            return value
+        if key in value:
+            return value, start, end
     return None
 
 

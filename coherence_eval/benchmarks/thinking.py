@@ -18,11 +18,13 @@ _FILLERS = (
     f"{_OPENING}|{_CLOSING}|of|inner|internal|my|chain|process|steps?|block|trace|content|text|section|pad|fast(?:er)?"
     "|过程|過程|内容|內容|链|鏈|[0-9]+"
 )
-_BRACKETS = ("<< >>", "[[ ]]", "{{ }}", "< >", "[ ]", "◁ ▷", "⟨ ⟩", "〈 〉", "＜ ＞", "【 】", "《 》", "{ }", "( )")
+_BRACKETS = "<< >>,[[ ]],{{ }},< >,[ ],◁ ▷,⟨ ⟩,〈 〉,＜ ＞,［ ］,⟦ ⟧,【 】,《 》,« »,「 」,{ },( )"
 _TAG_BRACKETS = "<◁⟨〈＜"
 _NAME = rf"[\w:|｜▁/\\ -]{{0,40}}?(?i:{_WORDS})[\w:|｜▁ -]{{0,80}}+"
 _ATTRIBUTE = r"""(?:=(?:"[^"<>\n]{0,80}+"|'[^'<>\n]{0,80}+'|\w{1,80}+)[\w ]{0,40}+){0,8}+"""
-_TAGS = "|".join(f"{re.escape(left)}{_NAME}{_ATTRIBUTE}{re.escape(right)}" for left, right in map(str.split, _BRACKETS))
+_TAGS = "|".join(
+    f"{re.escape(left)}{_NAME}{_ATTRIBUTE}{re.escape(right)}" for left, right in map(str.split, _BRACKETS.split(","))
+)
 
 # Markers that are no single tag with a word for thought in it: the one that opens, and the one that closes.
 _CHANNELS = {
@@ -36,6 +38,7 @@ _CHANNELS = {
     "Kimi K3": (r"<\|open\|> ?think ?<\|sep\|>", r"<\|close\|> ?think ?<\|sep\|>"),
     "typed content": (r"<\|content_thinking\|>", r"<\|content(?:_text)?\|>"),
     "MedGemma": ("<unused94>", "<unused95>"),
+    "Pangu": (r"\[unused16\]", r"\[unused17\]"),
     "Apertus": (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),
 }
 _CHANNEL_TOKENS = ("<|channel|>", "<|message|>", "<|open|>", "<|close|>", "<|sep|>")
@@ -164,14 +167,14 @@ def _marker(found: re.Match[str]) -> _Marker | None:
 @lru_cache(maxsize=1024)
 def _tag(tag: str) -> _Marker | None:
     """None unless its name is about thought: <my_thoughts> is, but not <thought_bubble> or [critical thinking]."""
-    name = re.sub(r" \w++=.*|_never_used\w*", "", tag).strip("".join(_BRACKETS) + "|｜")
+    name = re.sub(r" \w++=.*|_never_used\w*", "", tag).strip(_BRACKETS + "|｜")
     slashed, name = name.startswith(("/", "\\")), name.lstrip("/\\|｜ ")
     marker = next(filter(None, map(_named, re.split("[:|｜]", name))), None)
     if marker is None or "/" in name:
         return None
     if slashed:
         return replace(marker, closes=True, alone="never" if tag[0] == "(" else "always")
-    if _FIRST_OPENS.fullmatch(tag) or "|" in tag or "｜" in tag:
+    if marker.alone == "never" or _FIRST_OPENS.fullmatch(tag) or "|" in tag or "｜" in tag:
         return marker
     if tag[0] in _TAG_BRACKETS or tag == "[THINK]" or (name.isupper() and "_" in name):
         return replace(marker, alone="outside a sentence")
@@ -180,11 +183,14 @@ def _tag(tag: str) -> _Marker | None:
 
 
 def _named(name: str) -> _Marker | None:
-    words = re.findall(f"[a-z]+|[0-9]+|{_WORDS}|{_FILLERS}|[^\\W_]", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    spaced = re.sub(rf"\b({_OPENING}|{_CLOSING}|chain|inner)(?:of)?(?=th)", r"\1_", spaced)
+    words = re.findall(f"[a-z]+|[0-9]+|{_WORDS}|{_FILLERS}|[^\\W_]", spaced)
     named = [word for word in words if not re.fullmatch(_FILLERS, word)]
-    if not named or not re.fullmatch(_WORDS, named[-1]) or {"no", "non", "final", "closing"} & set(named):
+    closes = any(re.fullmatch(_CLOSING, word) for word in words)
+    if not named or {"no", "non", "final", "closing"} & set(named) or (len(named) > 1 and " " in name):
         return None
-    if len(named) > 1 and (" " in name or named[-1] in ("reason", "cot")):
-        return None
-    word = _THINK if named[-1] == "thinking" else named[-1].removesuffix("s")
-    return _Marker(word, closes=any(re.fullmatch(_CLOSING, one) for one in words))
+    if re.fullmatch(_WORDS, named[-1]) and not (len(named) > 1 and named[-1] in ("reason", "cot")):
+        return _Marker(_THINK if named[-1] == "thinking" else named[-1].removesuffix("s"), closes)
+    # With an unknown ending, as in <think_7f3a>, it takes a closing tag to be sure.
+    return _Marker("_".join(named), closes, "never") if named[0] in ("think", "thinking", "reasoning") else None

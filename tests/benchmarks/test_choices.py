@@ -59,6 +59,7 @@ def test_a_list_is_read_in_any_box_and_font(numbers, fonts, box):
         "It is \\boxed{13}, which matches option D.",
         "\\boxed{12}\n\n**D**",
         "Perhaps \\boxed{A}. No: the final answer is D.",
+        "\\boxed{13}\nThe correct option is D.",
         "\\boxed{12}，故选D。",
         "**Answer: D** (it comes to \\boxed{5})",
         "\\boxed{D}, as the sum is \\boxed{5 \\text{ A}}",

@@ -57,6 +57,9 @@ def test_thinking_is_cut_whether_it_is_whole_unopened_unclosed_or_repeated(opens
     [
         "【思考】draft【/思考】final",
         "{Thinking}draft{/Thinking}final",
+        "<think_7f3a>draft</think_7f3a>final",
+        "⟦think⟧draft⟦/think⟧final",
+        "<|startofthought|>draft<|endofthought|>final",
         "[Start of thought] draft [End of thought] final",
         "final[THINK] draft",
         "final\n<reasoning>draft",
@@ -94,7 +97,7 @@ def test_only_the_answer_is_left(text):
         'B. The sign reads "[/THINK]".',
         "Write `<think>` first. B",
         "文中的<思考>一词。答案：B",
-        "<thought_bubble>Hello</thought_bubble> <no_think> <reasoning_effort>low</reasoning_effort>",
+        "<thought_bubble>Hello</thought_bubble> <no_think> <think-tank> <thinker>",
         "<final_thoughts>B</final_thoughts> <https://example.org/think> <think/> <cotton>",
         "B [end of thought]",
     ],
