@@ -131,3 +131,13 @@ def test_an_item_without_an_id_is_known_by_type_url_and_title(run, data):
     assert run().code == 0
     assert records_in("results")[0]["key"] == "cooking|u-cooking-0|Article cooking-0"
     assert list(read_json("results/m/summary.json")["by_domain"]) == ["cooking"]
+
+
+@pytest.mark.parametrize(
+    "name", ["benchmark_data/cooking.jsonl", "benchmark_data/full_benchmark_7670/cooking_full.reasonable.jsonl"]
+)
+def test_the_older_layouts_are_found(cli, run, data, name):
+    (data / name).parent.mkdir(parents=True)
+    (data / "jsonl/cooking.jsonl").rename(data / name)
+    assert (run().code, cli("check", data).code, cli("check", data / "benchmark_data").code) == (0, 0, 0)
+    assert [record["exact_correct"] for record in records_in("results")] == [True] * 3

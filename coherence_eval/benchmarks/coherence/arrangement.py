@@ -41,7 +41,15 @@ DISTRACTED = Metric("distractor_rate", "Distractor chosen", optional=True)
 class Arrangement(Benchmark[Article]):
     name = "coherence"
     hub = Hub("BingliW/COHERENCE")
-    data_files = ("jsonl/*.jsonl", "*.jsonl", "jsonl/*.json")
+    data_files = (
+        "jsonl/*.jsonl",
+        "*.jsonl",
+        "jsonl/*.json",
+        # Where earlier releases of the dataset had them.
+        "benchmark_data/*.jsonl",
+        "benchmark_data/full_benchmark_*/*.jsonl",
+        "full_benchmark_*/*.jsonl",
+    )
     at_top_level = True
     column_order = ("cooking", "science", "storybird", "wikihow", *Benchmark.column_order)
     options_type = CoherenceOptions
@@ -66,7 +74,9 @@ class Arrangement(Benchmark[Article]):
 
     def images_root(self, data_file: Path) -> Path:
         usual, beside = data_file.parent.parent / "images", data_file.parent / "images"
-        return beside if beside.is_dir() and not usual.is_dir() else usual
+        above = data_file.parent.parent.parent / "images"
+        places = (usual, beside, above) if data_file.parent.parent.name == "benchmark_data" else (usual, beside)
+        return next((place for place in places if place.is_dir()), usual)
 
     def parse(self, row: Json, source: Source) -> Item[Article]:
         return parse_item(row, source)
