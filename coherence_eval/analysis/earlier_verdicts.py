@@ -7,17 +7,13 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from coherence_eval.benchmarks.rules import LATEST, OLD, THINKING
-from coherence_eval.benchmarks.thinking import after_thinking
 from coherence_eval.engine.matching import answers, replies_to
-from coherence_eval.engine.resuming import set_rules, stored_rule
 from coherence_eval.engine.stage import Stage
 from coherence_eval.files import Json, absolute, write_json
 from coherence_eval.problems import UsageError
 from coherence_eval.store.manifest import Manifest, read_manifest, result_files_in
 from coherence_eval.store.records import attempts_in
 from coherence_eval.store.reply_log import ReplyLog
-from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.scanning import scan
 from coherence_eval.store.settings import differing_setting
 from coherence_eval.upstream.error_files import ANALYSIS_SUFFIX, default_folder
@@ -49,26 +45,6 @@ def point_at(output: Path, results: Iterable[Path]) -> None:
         if output not in map(default_folder, (one for one in (folder, *folder.parents) if one.name)):
             with suppress(OSError):  # The results may be somebody else's.
                 write_json(folder / _POINTER, sorted({output, *_pointed_at(folder)}))
-
-
-def keep_thinking_rule(stage: Stage, answers: ResultFile, files: dict[Path, Manifest]) -> None:
-    """The old rule showed the judge each whole reply. It holds if a verdict was paid for on one with thinking in it."""
-    if (kept := stored_rule(stage, THINKING)) is not None:
-        set_rules([stage], {THINKING: kept})
-        return
-    texts = ((key, (answers.record(key) or {}).get("raw_output") or "") for key in answers.places)
-    thinking = {key: [stage] for key, text in texts if after_thinking(text) != text}
-    old = [
-        path
-        for path, manifest in files.items()
-        if thinking and manifest.rules.get(THINKING) != LATEST and not differing_setting(manifest, stage.manifest)
-    ]
-    set_rules([stage], {THINKING: OLD})
-    for path in sorted(old, key=lambda path: files[path].tag != stage.manifest.tag):
-        for key, record, attempts in _stored_replies(path, thinking):
-            if (task := stage.task(key)) and replies_to(task, task.hashes(), record, attempts):
-                return
-    set_rules([stage], {THINKING: LATEST})
 
 
 def reuse_verdicts(stages: Sequence[Stage], files: dict[Path, Manifest]) -> None:

@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from coherence_eval.analysis.earlier_verdicts import find_verdict_files, keep_thinking_rule, point_at, reuse_verdicts
+from coherence_eval.analysis.earlier_verdicts import find_verdict_files, point_at, reuse_verdicts
 from coherence_eval.analysis.item_finder import ItemFinder
 from coherence_eval.benchmarks.base import Outcome, Replies, last_text
 from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
 from coherence_eval.benchmarks.coherence.verdicts import ErrorRubric, read_verdict
-from coherence_eval.benchmarks.rules import LATEST, OLD, THINKING
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import judge_model
@@ -33,7 +32,6 @@ from coherence_eval.store.manifest import FORMAT_VERSION, Manifest, library_vers
 from coherence_eval.store.result_file import ResultFile, read_result_file
 from coherence_eval.store.run import Run
 from coherence_eval.store.settings import answer_settings, differing_setting, prompt_setting
-from coherence_eval.store.summary import old_rule_notes
 from coherence_eval.upstream.error_files import Judged, misses_of
 from coherence_eval.upstream.published_harness import PublishedHarness
 from coherence_eval.upstream.results import stored_picture
@@ -71,23 +69,18 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
                 journal = locks.enter_context(Journal(path, PublishedHarness()))
                 found.append((run, file, cases.stage(file, keys, judge, journal)))
         stages = [stage for *_, stage in found]
-        judge = _resume(stages, judge, options, folder, tag, [file for _, file, _ in found])
+        judge = _resume(stages, judge, options, folder, tag, [file.path.parent for _, file, _ in found])
         for stage in stages:
             budget.charge(stage.journal.usage, judge.prices)
         try:
             run_phase(stages, judge, keep_reask_rule(stages, Reasking(options.judging.judge_reasks)), budget)
         except RunStopped as reason:
             stopped = str(reason)
-    old = ((run.label, name) for run, _, stage in found for name, rule in stage.manifest.rules.items() if rule == OLD)
-    say(*(note for label, name in dict.fromkeys(old) for note in old_rule_notes(label, [name])))
     return [Judged(run, file, read_result_file(stage.path, PublishedHarness())) for run, file, stage in found], stopped
 
 
-def _resume(
-    stages: list[Stage], judge: Model, options: Options, folder: Path, tag: str, files: list[ResultFile]
-) -> Model:
+def _resume(stages: list[Stage], judge: Model, options: Options, folder: Path, tag: str, results: list[Path]) -> Model:
     """Gather the verdicts that exist already. Returns the judge under the rule that they were given under."""
-    results = [file.path.parent for file in files]
     elsewhere = find_verdict_files(results, folder, tag)
     # Verdicts elsewhere bind only if they are on these runs, and differ in nothing but how pictures were sent.
     wanted = replace(stages[0].manifest, settings={**stages[0].manifest.settings})
@@ -102,8 +95,7 @@ def _resume(
     ]
     judge = keep_judge_rule(judge, options, stages, earlier_manifests(stages) or alike)
     carry_reask_rule(stages)
-    for stage, file in zip(stages, files, strict=True):
-        keep_thinking_rule(stage, file, elsewhere)
+    for stage in stages:
         check_resumable(stage)
     for stage in stages:
         stage.begin()
@@ -121,13 +113,15 @@ class _Cases:
         def task(key: str) -> Task:
             record = file.record(key) or {}
             prompt, pictures = self._shown(file, key, record)
-            with_thinking = stage.manifest.rules[THINKING] == OLD
-            return Task([self._rubric.call(prompt, record, pictures, with_thinking)], None, _conclude)
+            return Task([self._rubric.call(prompt, record, pictures)], None, _conclude)
 
+        first = [picture for key in keys[:5] for picture in task(key).calls[0].request.pictures]
+        if keys and not any(os.path.exists(picture.path) for picture in first):
+            raise UsageError(f"cannot find the pictures of {file.path}: name the dataset with --data, or IMAGES_ROOT")
         manifest: Manifest = replace(
             file.manifest,
             format_version=FORMAT_VERSION,
-            rules={THINKING: LATEST},
+            rules={},
             not_applied=(),
             phase="errors",
             settings=answer_settings(judge) | prompt_setting(self._rubric.wording),
@@ -138,11 +132,7 @@ class _Cases:
             invalid_rows=0,
             selected={key: file.manifest.selected[key] for key in keys},
         )
-        stage = Stage(journal, manifest, task)
-        first = [picture for key in keys[:5] for picture in task(key).calls[0].request.pictures]
-        if keys and not any(os.path.exists(picture.path) for picture in first):
-            raise UsageError(f"cannot find the pictures of {file.path}: name the dataset with --data, or IMAGES_ROOT")
-        return stage
+        return Stage(journal, manifest, task)
 
     def _shown(self, file: ResultFile, key: str, record: Json) -> tuple[str, list[Picture]]:
         """The prompt as stored, and the pictures from the dataset if it is at hand."""

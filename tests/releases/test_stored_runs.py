@@ -260,11 +260,10 @@ def test_a_draft_that_was_read_as_a_rating_is_left_out_and_not_asked_for_again(c
 
 
 @pytest.mark.parametrize("version", BOTH_FORMATS)
-def test_the_error_judge_sees_no_thinking_unless_its_stored_verdicts_did(cli, server, restore, version):
+def test_the_error_judge_sees_the_thinking_that_it_is_to_explain(cli, server, restore, version):
     restore("thinking-errors", version)
     server.respond = responder("thinking-errors")
     Path("results/m").rename("results/final")
-    for judge, old in (("api:judge", True), ("api:judge", True), ("api:judge2", False)):
-        result = cli("errors", "results/final", "--judge", judge, "--data", "../data/small")
-        assert (result.code, OLD_THINKING in result.err) == (0, old), result.err
-    assert [(seen.body["model"], "Draft" in seen.text) for seen in server.seen] == [("judge2", False)] * 2
+    for judge in ("api:judge", "api:judge2"):
+        assert cli("errors", "results/final", "--judge", judge, "--data", "../data/small").code == 0
+    assert [(seen.body["model"], "Draft" in seen.text) for seen in server.seen] == [("judge2", True)] * 2

@@ -54,8 +54,10 @@ class Pairwise(Arrangement):
 
 def log_odds(reply: Reply) -> float | None:
     """Of Yes against No. A word outside the likeliest tokens is given the least of their probabilities."""
-    given = (reply.logprobs or {}).items()
-    logprobs = {token: min(max(value, -100.0), 0.0) for token, value in given if not math.isnan(value)}
+    given = reply.logprobs or {}
+    if any(map(math.isnan, given.values())):
+        return None
+    logprobs = {token: min(max(value, -100.0), 0.0) for token, value in given.items()}
     yes, no = (
         sum(math.exp(value) for token, value in logprobs.items() if token.strip(" \n▁Ġ").lower() == word)
         for word in ("yes", "no")

@@ -9,7 +9,6 @@ from coherence_eval.benchmarks.base import Call
 from coherence_eval.benchmarks.coherence.prompts import labelled
 from coherence_eval.benchmarks.replies import json_object
 from coherence_eval.benchmarks.templates import Prompt
-from coherence_eval.benchmarks.thinking import after_thinking
 from coherence_eval.files import Json
 from coherence_eval.messages import Picture, Request
 
@@ -44,12 +43,12 @@ class ErrorRubric:
         self._most_pictures = most_pictures
         self.wording = self._prompt.wording
 
-    def call(self, prompt: str, record: Json, pictures: Sequence[Picture], with_thinking: bool = False) -> Call:
-        shown, output = pictures[: self._most_pictures], record.get("raw_output") or ""
+    def call(self, prompt: str, record: Json, pictures: Sequence[Picture]) -> Call:
+        shown = pictures[: self._most_pictures]
         parts = self._prompt.render(
             {"pictures": labelled(shown)},
             prompt=prompt,
-            output=output if with_thinking else after_thinking(output),
+            output=record.get("raw_output") or "",
             prediction=record.get("prediction"),
             answer=record["answer"],
             withheld=len(pictures) - len(shown),
