@@ -29,7 +29,7 @@ def errors(
 ) -> int:
     """The shape of each COHERENCE miss and accuracy against chance, for free; with --judge, the six error types too.
 
-    Example: coherence-eval errors results --judge api:gpt-4o
+    Example: coherence-eval errors results --judge api:NAME
 
     Parameters
     ----------

@@ -29,7 +29,7 @@ def _dispatch(argv: list[str]) -> int:
     if argv[:1] in ([], ["--help"], ["-h"]):
         print("Usage: coherence-eval COMMAND [OPTIONS]\n\nEvaluate vision-language models on interleaved benchmarks.\n")
         print("\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items()))
-        print("\nExample: coherence-eval run datasets --model api:gpt-4o --limit 100")
+        print("\nExample: coherence-eval run datasets --model api:NAME --limit 100")
         print("Each command has its own --help.")
         return 0 if argv else 2
     if argv[0] == "--version":

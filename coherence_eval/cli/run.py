@@ -22,14 +22,15 @@ def run(
 ) -> int:
     """Evaluate a model. Running the same command again resumes it.
 
-    Example: coherence-eval run datasets --model api:gpt-4o --limit 100
+    Example: coherence-eval run datasets --model api:NAME --limit 100
 
     Parameters
     ----------
     data
         A data file, or a dataset's folder.
     model
-        api:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, python:FILE.py:NAME, baseline:random or baseline:identity.
+        api:NAME, anthropic:NAME, gemini:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, python:FILE.py:NAME,
+        baseline:random or baseline:identity.
     output_dir
         Results go to OUTPUT_DIR/TAG.
     tag

@@ -37,7 +37,7 @@ def score(
 ) -> int:
     """Score stored or outside predictions, without the model under test.
 
-    Example: coherence-eval score answers.jsonl --benchmark alignmmbench --data datasets --judge api:gpt-4o
+    Example: coherence-eval score answers.jsonl --benchmark alignmmbench --data datasets --judge api:NAME
 
     Parameters
     ----------

@@ -100,8 +100,7 @@ class Transport(Checked):
     """How requests travel. None of it changes an answer."""
 
     api_base: str | None = None
-    """The API's address, such as http://localhost:8000/v1. For api: models alone, API_KEY holds the key and a variable
-    may hold the address. [env var: API_BASE, OPENAI_BASE_URL]"""
+    """Such as http://localhost:8000/v1. Only api: models read API_KEY and [env var: API_BASE, OPENAI_BASE_URL]"""
     concurrency: int | None = None
     """The most requests in flight: 32 for an API and 256 for each vLLM engine, unless set."""
     batch_size: int = 8
@@ -169,8 +168,7 @@ class Judging(Checked):
     judge_tag: str | None = None
     """Names the judge's folder, to keep one judge's verdicts under two settings. The judge's name, unless set."""
     judge_api_base: str | None = None
-    """The judge's API. An api: judge has its key in JUDGE_API_KEY, and shares the model's API where neither is set.
-    [env var: JUDGE_API_BASE]"""
+    """The judge's address, if not the model's. Only an api: judge reads JUDGE_API_KEY and [env var: JUDGE_API_BASE]"""
     judge_image_url_mode: UrlMode | None = None
     """Like --image-url-mode, which it defaults to at the model's address. At another, it defaults to data_uri."""
     judge_max_tokens: int = 2048

@@ -72,6 +72,8 @@ def reclaim(keys: Mapping[Stage, Collection[str]], neighbours: Sequence[Neighbou
                 stage.resumed = True
                 say(f"{len(days):,} items of {stage.manifest.source} were stored under another data file's name.")
         transfer(found, orphans)
+        for stage in stages:
+            stage.manifest = held[stage].manifest
 
 
 def _strays(stage: Stage, keys: Mapping[Stage, Collection[str]]) -> list[str]:

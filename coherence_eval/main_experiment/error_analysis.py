@@ -17,7 +17,7 @@ def main() -> int:
     parser.add_argument("--result_dir", type=Path, required=True, help="searched for result files")
     judge = parser.add_mutually_exclusive_group(required=True)
     judge.add_argument("--vllm_model_path", help="the judge's folder or Hub id")
-    judge.add_argument("--judge", help="any other judge, such as api:gpt-4o")
+    judge.add_argument("--judge", help="any other judge, such as api:NAME")
     parser.add_argument("--output_jsonl", type=Path, help="else in RESULT_DIR_error_analysis")
     parser.add_argument("--output_summary", type=Path, help="else in RESULT_DIR_error_analysis")
     parser.add_argument("--tensor_parallel_size", type=int, default=8, help="GPUs for the judge")

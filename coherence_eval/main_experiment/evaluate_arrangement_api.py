@@ -8,7 +8,7 @@ from coherence_eval.problems import UsageError
 
 
 def main() -> int:
-    example = "--api_model gpt-4o --benchmark_file datasets/jsonl --output_dir results"
+    example = "--api_model NAME --benchmark_file datasets/jsonl --output_dir results"
     parser = new_parser("main_experiment.evaluate_arrangement_api", __doc__, example)
     parser.add_argument("--api_base", help="the API's address; else API_BASE")
     parser.add_argument("--api_key", help="else API_KEY, which other users of the machine cannot see")

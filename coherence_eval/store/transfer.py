@@ -42,6 +42,10 @@ class Move:
 def transfer(moves: Sequence[Move], orphans: Sequence[Held]) -> None:
     """`orphans` no longer count in any figure, and are deleted if no reply is left in them."""
     donors = dict.fromkeys([*(move.donor for move in moves), *orphans])
+    for donor, target in dict.fromkeys((move.donor, move.target) for move in moves):
+        theirs, ours = donor.manifest, target.manifest
+        not_applied = tuple(dict.fromkeys([*ours.not_applied, *theirs.not_applied]))
+        target.manifest = replace(ours, not_applied=not_applied, warnings=theirs.warnings | ours.warnings)
     for target in dict.fromkeys(move.target for move in moves):
         target.manifest.write(target.journal.path)
         target.journal.begin()

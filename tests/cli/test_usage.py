@@ -29,7 +29,7 @@ def test_the_overview_imports_no_library():
     [
         (("run", "nowhere", "--model", "baseline:random"), "coherence-eval download"),
         (("run", SAMPLE), "--model"),
-        (("run", SAMPLE, "--model", "gpt-4o"), "api:NAME"),
+        (("run", SAMPLE, "--model", "some-model"), "api:NAME"),
         (("run", SAMPLE, "--model", "api:m"), "API_KEY"),
         (("run", SAMPLE, "--model", "api:m", "--api-base", "localhost:8000"), "http://"),
         (("run", SAMPLE, "--model", "baseline:random", "--limit", 0), "--limit must be above 0"),

@@ -37,7 +37,7 @@ def test_the_judges_preset_names_the_judge_and_asks_twice_more(cli, server, tmp_
     server.respond = studio("mmie")
     data = make_sibling("mmie", tmp_path / "d", 1)
     cli("run", data, "--benchmark", "mmie", "--model", "api:m", "--config", CONFIGS / "judge.toml")
-    assert [seen.body["max_tokens"] for seen in to(server, "gpt-4o")] == [2048] * 3
+    assert [seen.body["max_tokens"] for seen in to(server, "Qwen/Qwen3-VL-32B-Instruct")] == [2048] * 3
 
 
 def test_the_prices_preset_counts_the_cost_and_stops_at_its_cap(run, server):

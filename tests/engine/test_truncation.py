@@ -52,6 +52,7 @@ def test_elsewhere_flat_usage_is_said_once_and_marks_the_run(run, cli, server, d
     server.respond = cut if usage == "cut" else lambda seen: completion("[0, 1]", usage=usage)
     result = run()
     assert (result.code, len(server.seen), result.err.count("stay flat")) == (0, 10, 1)
+    (data / "jsonl/cooking.jsonl").rename(data / "jsonl/renamed.jsonl")
     assert "stay flat" in run().out and "stay flat" in cli("stats", "results").out
     assert list(read_json("results/m/summary.json")["warnings"]) == ["flat_input_tokens"]
 

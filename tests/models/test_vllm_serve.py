@@ -1,0 +1,54 @@
+"""The API runners against a real `vllm serve`, which speaks both OpenAI's and Anthropic's protocol."""
+
+import socket
+import urllib.request
+
+import psutil
+import pytest
+
+from tests.support.data import records_in
+from tests.support.models import SMOLVLM, UNSPLIT
+from tests.support.processes import spawn, wait_until
+
+pytestmark = pytest.mark.engine
+
+
+@pytest.fixture
+def address():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    flags = ("--host", "127.0.0.1", "--port", port, "--max-model-len", 2048, "--interleave-mm-strings")
+    small = ("--enforce-eager", "--dtype", "float32", "--mm-processor-kwargs", UNSPLIT)
+    serve = spawn("serve", SMOLVLM, *flags, *small, module="vllm.entrypoints.cli.main", stdout=None, stderr=None)
+
+    def ready():
+        assert serve.poll() is None
+        try:
+            return urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
+        except OSError:
+            return False
+
+    try:
+        wait_until(ready, 600)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        for process in [*psutil.Process(serve.pid).children(recursive=True), serve] if serve.poll() is None else ():
+            process.kill()
+        serve.wait()
+
+
+def test_both_protocols_plain_and_streamed_get_one_reply_and_name_a_context_too_short(cli, data, address, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    for runner in ("api", "anthropic"):
+        command = ("run", data, "--model", f"{runner}:{SMOLVLM}", "--api-base", address, "--limit", 1)
+        for flags in ((), ("--stream",)):
+            greedy = ("--max-tokens", 12, "--extra-body", '{"temperature": 0}')
+            result = cli(*command, *greedy, "--tag", f"{runner}{len(flags)}", *flags)
+            assert result.code == 0, result.err
+        too_long = cli(*command, "--output-dir", "refused", "--tag", runner)
+        assert (too_long.code, "lower --max-tokens" in too_long.err) == (1, True), too_long.err
+    compared = ("text", "finish_reason", "input_tokens", "output_tokens")
+    first, *others = ([record["attempts"][0][name] for name in compared] for record in records_in("results"))
+    assert others == [first] * 3
+    assert first[0].strip() and first[2] > 3 * 64
