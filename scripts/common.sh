@@ -17,7 +17,7 @@ install() {
   fi
   echo "Installing into $repo/.venv" >&2
   # The release of torch that is tested, unless one is there already.
-  if [[ $1 == *transformers* ]] && ! "$python" -m pip show -q torch 2>/dev/null; then
+  if [[ $1 == *demo* ]] && ! "$python" -m pip show -q torch 2>/dev/null; then
     "$python" -m pip install -q torch==2.13.0
   fi
   "$python" -m pip install -q -e "$repo[$1]"
