@@ -1,12 +1,14 @@
 """Copies of a local runner as Ray actors. Pictures travel as bytes, so workers need no shared disk."""
 
 import asyncio
+import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import ray
 
 from coherence_eval.config.model import Model
+from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.messages import Failure, PreparedPicture, Reply, Request, with_pictures
 from coherence_eval.problems import RunStopped, UsageError, one_line
@@ -32,11 +34,21 @@ class Replica:
     async def complete(self, request: Request) -> Reply | Exception:
         try:
             return self._problem or await self._runner.complete(request)
-        except (Failure, RunStopped, UsageError) as error:
+        except (Failure, UsageError) as error:
             return error
+        except RunStopped as reason:
+            await self._die(reason)
 
     async def close(self) -> None:
         await self._runner.close()
+
+    async def _die(self, reason: RunStopped) -> NoReturn:
+        """Ray restarts an actor, and sends its requests again, only when the actor's own process has died."""
+        say(f"A replica stops: {reason}")
+        try:
+            await self.close()  # The next engine needs the memory that this one's workers may still hold.
+        finally:
+            os._exit(1)
 
 
 class RayRunner:

@@ -29,8 +29,18 @@ def test_with_one_of_two_replicas_killed_each_item_is_there_once(tiny_qwen, tmp_
     wait_until(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in family), 60)
 
 
-def test_a_vllm_engine_runs_inside_a_replica(tiny_qwen, data):
-    flags = ("--replicas", 1, "--max-tokens", 4, "--engine-options", EAGER, "--tag", "t")
-    code, _, err = finished(spawn("run", data, "--model", f"vllm:{tiny_qwen}", *flags))
-    assert code == 0, err
-    assert [record["usage"]["output_tokens"] for record in read_lines("results/t/cooking_vllm_eval.jsonl")] == [4, 4, 4]
+def test_a_replica_whose_vllm_engine_dies_is_restarted(tiny_qwen, tmp_path):
+    data, file = make_dataset(tmp_path / "d", 20), Path("results/t/cooking_vllm_eval.jsonl")
+    flags = ("--replicas", 1, "--concurrency", 2, "--max-tokens", 20, "--engine-options", EAGER, "--tag", "t")
+    process = spawn("run", data, "--model", f"vllm:{tiny_qwen}", *flags)
+    wait_until(lambda: process.poll() is not None or (file.exists() and b"\n" in file.read_bytes()), 600)
+    assert process.poll() is None, finished(process)
+    family = psutil.Process(process.pid).children(recursive=True)
+    (engine,) = [child for child in family if "EngineCore" in " ".join(child.cmdline())]
+    engine.kill()
+    assert file.read_bytes().count(b"\n") < 16
+    code, _, err = finished(process)
+    assert (code, "the vLLM engine died" in err) == (0, True), err
+    assert [record["key"] for record in read_lines(file)] == [f"cooking-{number}" for number in range(20)]
+    assert all(record["usage"]["output_tokens"] and not record["failure"] for record in read_lines(file))
+    wait_until(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in family), 60)
