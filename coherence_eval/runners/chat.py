@@ -38,10 +38,15 @@ def chat_messages(
     return messages
 
 
+def special_tokens(tokenizer: Any) -> dict[int, str]:
+    named = {tokenizer.convert_tokens_to_ids(token): token for token in tokenizer.all_special_tokens}
+    added = getattr(tokenizer, "added_tokens_decoder", {})
+    return named | {number: token.content for number, token in added.items() if token.special}
+
+
 def text_cleaner(tokenizer: Any) -> Callable[[str], str]:
     """Keeps an article's own "<image>" from being read as the model's control token."""
-    added = getattr(tokenizer, "added_tokens_decoder", {}).values()
-    special = {*tokenizer.all_special_tokens, *(token.content for token in added if token.special)}
+    special = special_tokens(tokenizer).values()
     pattern = re.compile("|".join(re.escape(token) for token in special if len(token.strip()) > 2) or "(?!)")
     return lambda text: pattern.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", encodable(text))
 

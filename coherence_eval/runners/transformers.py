@@ -17,6 +17,16 @@ from coherence_eval.files import Json
 from coherence_eval.messages import Failure, Reply, Request
 from coherence_eval.problems import RunStopped, UsageError, one_line
 from coherence_eval.runners.chat import TOP_LOGPROBS, chat_messages, template_options, text_cleaner
+from coherence_eval.runners.chat_templates import (
+    INTERLEAVE,
+    as_one_part,
+    as_string,
+    keeps_pictures_in_place,
+    unusable_template,
+    with_content,
+)
+from coherence_eval.runners.thinking import Thinking
+from coherence_eval.runners.transformers_loading import ignored_options, load, picture_placeholder
 
 
 class TransformersRunner:
@@ -27,37 +37,34 @@ class TransformersRunner:
         self._model = model
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        try:
-            self._load(model)
-        except Exception as error:
-            raise UsageError(
-                f"cannot load {model.spec}: {one_line(error, 300)} (check the Hub id or folder, and "
-                f"{model.flag('device')}; a model with its own code needs {model.flag('trust_remote_code')})"
-            ) from error
+        self._network, self._processor, self._sees = load(model)
         if most_pictures and not self._sees:
             raise UsageError(f"{model.spec} takes no pictures: choose a vision-language model")
+        if hasattr(base := self._network.base_model, "get_image_features"):
+            base.get_image_features = _remembering_last(base.get_image_features)
+        self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
+        self._thinking = Thinking(self._tokenizer)
+        self.template_moves_pictures = self._sees and not keeps_pictures_in_place(self._render)
+        interleave = self.template_moves_pictures and model.engine.engine_options.get(INTERLEAVE, True)
+        self._flatten = self._flattening(most_pictures) if interleave else None
+        self.not_applied = ignored_options(self._processor, model) if most_pictures else ()
         self._clean = text_cleaner(self._tokenizer)
         self._context = getattr(self._network.config.get_text_config(), "max_position_embeddings", None)
         self._preparing, self._generating = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._closing = threading.Event()
 
-    def _load(self, model: Model) -> None:
-        trust = {"trust_remote_code": model.engine.trust_remote_code}
-        config = transformers.AutoConfig.from_pretrained(model.location, **trust)
-        self._sees = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or hasattr(
-            config, "vision_config"
-        )
-        device = model.engine.device or str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-        # Half precision is many times slower on most CPUs.
-        options = {"dtype": "float32" if device == "cpu" else "auto"} | trust | model.engine.engine_options
-        kind = transformers.AutoModelForImageTextToText if self._sees else transformers.AutoModelForCausalLM
-        network = kind.from_pretrained(model.location, **options)
-        self._network = (network if "device_map" in options else network.to(device)).eval()
-        if hasattr(base := self._network.base_model, "get_image_features"):
-            base.get_image_features = _remembering_last(base.get_image_features)
-        reader = transformers.AutoProcessor if self._sees else transformers.AutoTokenizer
-        self._processor = reader.from_pretrained(model.location, **trust)
-        self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
+    def _flattening(self, most_pictures: int) -> Callable[[Any], Any]:
+        """A form of message in which the template cannot move the pictures, because they are spelled in the text."""
+        placeholder = picture_placeholder(self._network.config, self._processor) if most_pictures else "unused"
+        for form in (as_string, as_one_part):
+            flatten = functools.partial(form, placeholder=placeholder)
+            if placeholder and keeps_pictures_in_place(functools.partial(self._render, flatten=flatten)):
+                return flatten
+        raise unusable_template(self._model, self._render)
+
+    def _render(self, messages: list[Json], flatten: Callable[[Any], Any] | None = None) -> str:
+        messages = with_content(messages, flatten) if flatten else messages
+        return str(self._processor.apply_chat_template(messages, **template_options(self._model.sampling)))
 
     async def complete(self, request: Request) -> Reply:
         loop = asyncio.get_running_loop()
@@ -81,7 +88,7 @@ class TransformersRunner:
 
     def _prepare(self, request: Request) -> Any:
         messages = chat_messages(request, lambda _: {"type": "image"}, self._clean, always_parts=self._sees)
-        text = self._processor.apply_chat_template(messages, **template_options(self._model.sampling))
+        text = self._render(messages, self._flatten)
         options: Json = {"text": [text], "return_tensors": "pt"}
         if self._tokenizer.bos_token and text.startswith(self._tokenizer.bos_token):
             options["add_special_tokens"] = False
@@ -104,9 +111,11 @@ class TransformersRunner:
         tokens = output.sequences[0, sent:].tolist()
         ends = self._network.generation_config.eos_token_id
         ended = tokens[-1] in (ends if isinstance(ends, list) else [ends])
+        cut_off = len(tokens) >= options["max_new_tokens"] and not ended
+        opening = self._thinking.opened_by(inputs["input_ids"][0].tolist()) if cut_off else ""
         return Reply(
-            self._tokenizer.decode(tokens, skip_special_tokens=True),
-            finish_reason="length" if len(tokens) >= options["max_new_tokens"] and not ended else "stop",
+            opening + self._thinking.decode(tokens),
+            finish_reason="length" if cut_off else "stop",
             input_tokens=sent,
             output_tokens=len(tokens),
             logprobs=self._likeliest(output.logits[0][0]) if request.logprobs else None,

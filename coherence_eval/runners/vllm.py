@@ -3,16 +3,19 @@
 import asyncio
 import os
 import uuid
+from dataclasses import replace
 from typing import Any
 
-from PIL import Image
-
 from coherence_eval.config.model import Model
-from coherence_eval.data import images
 from coherence_eval.files import Json
-from coherence_eval.messages import Failure, Picture, Reply, Request
+from coherence_eval.messages import Failure, Reply, Request
 from coherence_eval.problems import RunStopped, UsageError, needs_extra, one_line
-from coherence_eval.runners.chat import TOP_LOGPROBS, chat_messages, template_options, text_cleaner
+from coherence_eval.runners.adapter import Adapter, what_to_check
+from coherence_eval.runners.chat import TOP_LOGPROBS
+from coherence_eval.runners.chat_templates import INTERLEAVE
+from coherence_eval.runners.thinking import MARKER_TOKENS, Thinking, opening_at_start
+from coherence_eval.runners.vllm_adapter import VllmAdapter
+from coherence_eval.runners.vllm_prompts import VllmPrompts
 
 DEFAULT_SLOTS = 256
 
@@ -31,16 +34,17 @@ class VllmRunner:
         os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
         if model.engine.ray_address:
             os.environ["RAY_ADDRESS"] = model.engine.ray_address
-        options = self._engine_options(most_pictures)
-        self.concurrency = in_flight_for(options["max_num_seqs"])
+        adapter = Adapter.of(model)
         try:
-            self._start(options)
+            self._start(adapter, most_pictures)
         except UsageError:
             raise
         except Exception as error:
+            # The engine's process keeps its cause to its own log, so the advice covers the usual ones.
             raise UsageError(
-                f"vLLM cannot start {model.name}: {one_line(error, 400)} (check the Hub id or folder, "
+                f"vLLM cannot start {model.name}: {one_line(error, 400)} (check {what_to_check(adapter)}, "
                 f"{model.flag('max_model_len')} and {model.flag('tensor_parallel_size')}; "
+                f"lower {model.flag('concurrency')} if max_num_seqs exceeds the Mamba cache blocks; "
                 f"a model with its own code needs {model.flag('trust_remote_code')})"
             ) from error
 
@@ -56,35 +60,52 @@ class VllmRunner:
             "limit_mm_per_prompt": {"image": max(most_pictures, 1), "video": 0},
             "mm_processor_kwargs": engine.processor_options or None,
             "disable_log_stats": True,
+            INTERLEAVE: True,
         }
         if engine.max_model_len:
             options["max_model_len"] = engine.max_model_len
-        return options | engine.engine_options
+        return options | (self._adapter.engine_options() if self._adapter else {}) | engine.engine_options
 
-    def _start(self, options: Json) -> None:
+    def _start(self, adapter: Adapter | None, most_pictures: int) -> None:
         from vllm import AsyncEngineArgs
         from vllm.v1.engine.async_llm import AsyncLLM
 
-        arguments = AsyncEngineArgs(**options)
-        config = arguments.create_model_config().hf_config
+        self._adapter = VllmAdapter(adapter, self._model) if adapter else None
+        self._adapter_check: asyncio.Task[None] | None = None
+        arguments = AsyncEngineArgs(**self._engine_options(most_pictures))
+        self.concurrency = in_flight_for(arguments.max_num_seqs)
+        model_config = arguments.create_model_config()
+        if self._adapter:
+            self._adapter.check(arguments, model_config)
+        config = model_config.hf_config
         vision = getattr(config, "vision_config", None)
-        self._qwen_patch_size = getattr(vision, "patch_size", None) if config.model_type.startswith("qwen") else None
-        if self._qwen_patch_size:
+        qwen_patch_size = getattr(vision, "patch_size", None) if config.model_type.startswith("qwen") else None
+        if qwen_patch_size:
             with needs_extra("vllm"):
                 import qwen_vl_utils  # noqa: F401
         self._sampling_params(Request(()))  # A wrong --extra-body should fail before the weights load.
         self._engine = AsyncLLM.from_engine_args(arguments)
-        self._clean = text_cleaner(self._engine.renderer.tokenizer)
+        try:
+            template = adapter.chat_template if adapter else None
+            self._prompts = VllmPrompts(self._model, self._engine.renderer, template, qwen_patch_size)
+            self._thinking = Thinking(self._engine.renderer.tokenizer)
+        except BaseException:
+            self._engine.shutdown()
+            raise
+        self.template_moves_pictures = self._prompts.template_moves_pictures
 
     async def complete(self, request: Request) -> Reply:
         from vllm.exceptions import VLLMClientError
 
-        messages = await asyncio.to_thread(chat_messages, request, self._picture_part, self._clean)
         try:
-            prompt = await self._render(messages)
-            del messages
-            async for output in self._engine.generate(prompt, self._sampling_params(request), uuid.uuid4().hex):
-                final = output
+            if self._adapter and self._adapter.changes_language:
+                self._adapter_check = self._adapter_check or asyncio.create_task(self._check_effect(self._adapter))
+                await self._adapter_check
+            if request.schema and await self._grammar_would_prevent_thinking(request):
+                request = replace(request, schema=None)
+            final = await self._generate(await self._prompts.render(request), self._sampling_params(request))
+        except (Failure, UsageError):
+            raise
         except Exception as error:
             said = one_line(error.__cause__ if self._engine.errored and error.__cause__ else error)
             if self._engine.errored:
@@ -95,9 +116,10 @@ class VllmRunner:
         choice = final.outputs[0]
         if choice.finish_reason not in ("stop", "length"):
             raise Failure("transport", f"the engine ended the request with '{choice.finish_reason}'")
+        opening = self._thinking.opened_by(final.prompt_token_ids) if choice.finish_reason == "length" else ""
         rising = sorted(choice.logprobs[0].values(), key=lambda entry: entry.logprob) if choice.logprobs else []
         return Reply(
-            choice.text,
+            opening + self._text(choice),
             finish_reason=choice.finish_reason,
             input_tokens=len(final.prompt_token_ids),
             output_tokens=len(choice.token_ids),
@@ -107,30 +129,40 @@ class VllmRunner:
     async def close(self) -> None:
         self._engine.shutdown()
 
-    async def _render(self, messages: list[Json]) -> Any:
-        from vllm.renderers.params import ChatParams
-
-        renderer = self._engine.renderer
-        chat = ChatParams(chat_template_kwargs=template_options(self._model.sampling))
-        tokenizing = renderer.default_chat_tok_params.with_kwargs(add_special_tokens=False)
-        _, prompts = await renderer.render_chat_async([messages], chat, tokenizing)
-        return prompts[0]
-
-    def _picture_part(self, picture: Picture) -> Json:
-        image = images.decode(picture, self._model.policy)
-        return {
-            "type": "image_pil",
-            "image_pil": self._for_qwen(image) if self._qwen_patch_size else image.convert("RGB"),
+    async def _generate(self, prompt: Any, sampling: Any, *, adapted: bool = True) -> Any:
+        options = {
+            "lora_request": self._adapter.request if self._adapter and adapted else None,
+            "reasoning_parser_kwargs": {"chat_template_kwargs": self._prompts.template_options},
         }
+        return [output async for output in self._engine.generate(prompt, sampling, uuid.uuid4().hex, **options)][-1]
 
-    def _for_qwen(self, image: Image.Image) -> Any:
-        from qwen_vl_utils import process_vision_info
+    async def _check_effect(self, adapter: VllmAdapter) -> None:
+        """vLLM answers with the base model if the adapter's weights have names that it does not expect."""
+        from vllm import SamplingParams
 
-        options = self._model.engine.processor_options
-        part = {"type": "image", "image": image} | {k: options[k] for k in ("min_pixels", "max_pixels") if k in options}
-        return process_vision_info([{"role": "user", "content": [part]}], image_patch_size=self._qwen_patch_size)[0][0]
+        sampling, seen = SamplingParams(max_tokens=1, temperature=0, logprobs=TOP_LOGPROBS), []
+        for adapted in (True, False):
+            final = await self._generate(await self._prompts.render(Request.of("Hello")), sampling, adapted=adapted)
+            seen.append({token: entry.logprob for token, entry in final.outputs[0].logprobs[0].items()})
+        if seen[0] == seen[1]:
+            raise adapter.unusable("it changes no probability, so it is untrained or its weights were not placed")
 
-    def _sampling_params(self, request: Request) -> Any:
+    async def _grammar_would_prevent_thinking(self, request: Request) -> bool:
+        """Only a reasoning parser holds a grammar back. A model's first tokens show whether it wants to think."""
+        if self._engine.vllm_config.structured_outputs_config.reasoning_parser:
+            return False
+        prompt = await self._prompts.render(request)
+        sampling = self._sampling_params(replace(request, schema=None), max_tokens=MARKER_TOKENS, min_tokens=0)
+        start = await self._generate(prompt, sampling)
+        return bool(self._thinking.opened_by(start.prompt_token_ids) or opening_at_start(self._text(start.outputs[0])))
+
+    def _text(self, choice: Any) -> str:
+        if not self._thinking.has_special_marker(choice.token_ids):
+            return str(choice.text)
+        text = self._thinking.decode(choice.token_ids)
+        return text.partition(choice.stop_reason)[0] if isinstance(choice.stop_reason, str) else text
+
+    def _sampling_params(self, request: Request, **overrides: Any) -> Any:
         from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
 
         sampling = self._model.sampling
@@ -144,4 +176,4 @@ class VllmRunner:
         }
         if not sampling.omit_temperature:
             options["temperature"] = sampling.temperature
-        return SamplingParams(**options | sampling.extra_body)
+        return SamplingParams(**options | sampling.extra_body | overrides)

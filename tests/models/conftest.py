@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from tests.support.data import DOMAINS, SHARED, read_lines, write_lines
-from tests.support.models import make_tiny_qwen
+from tests.support.models import make_adapter, make_tiny_qwen
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +18,11 @@ def only_loopback(request):
 def tiny_qwen(tmp_path_factory):
     """In a folder whose name does not give the model away."""
     return make_tiny_qwen(tmp_path_factory.mktemp("checkpoint"))
+
+
+@pytest.fixture(scope="session")
+def adapter(tiny_qwen, tmp_path_factory):
+    return make_adapter(tiny_qwen, tmp_path_factory.mktemp("adapter"))
 
 
 @pytest.fixture

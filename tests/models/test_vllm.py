@@ -115,16 +115,17 @@ def test_a_dead_engine_and_ctrl_c_both_stop_resumably_and_leave_no_process(tiny_
 
 
 def test_all_three_runners_are_given_the_same_text_and_pixels(cli, server, tmp_path, monkeypatch):
-    from coherence_eval.runners import transformers, vllm
+    from coherence_eval.runners import transformers, vllm_prompts
 
     data = make_dataset(tmp_path / "d", 1)
     Image.new("RGBA", (40, 30), (9, 9, 9, 40)).save(data / "images/cooking-0/1.png")
     given = {}
-    render, prepare = vllm.VllmRunner._render, transformers.TransformersRunner._prepare
+    chat_messages, prepare = vllm_prompts.chat_messages, transformers.TransformersRunner._prepare
 
-    async def watched_render(runner, messages):
+    def watched_messages(*arguments):
+        messages = chat_messages(*arguments)
         given["vllm"] = [part.get("text") or part["image_pil"].tobytes() for part in messages[0]["content"]]
-        return await render(runner, messages)
+        return messages
 
     def watched_prepare(runner, request):
         real = runner._processor
@@ -142,7 +143,7 @@ def test_all_three_runners_are_given_the_same_text_and_pixels(cli, server, tmp_p
         runner._processor = Watched()
         return prepare(runner, request)
 
-    monkeypatch.setattr(vllm.VllmRunner, "_render", watched_render)
+    monkeypatch.setattr(vllm_prompts, "chat_messages", watched_messages)
     monkeypatch.setattr(transformers.TransformersRunner, "_prepare", watched_prepare)
     local = ("--processor-options", UNSPLIT, "--max-tokens", 2)
     assert cli("run", data, "--model", "api:m").code == 0
