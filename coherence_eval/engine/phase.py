@@ -12,6 +12,7 @@ from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.endpoint_watch import EndpointWatch
 from coherence_eval.engine.function_executor import FunctionExecutor
 from coherence_eval.engine.live_executor import LiveExecutor
+from coherence_eval.engine.picture_places import record_rule, under_stored_rule
 from coherence_eval.engine.plan import Pending, Plan, Reasking
 from coherence_eval.engine.progress import Progress
 from coherence_eval.engine.stage import Stage
@@ -70,22 +71,27 @@ def _report(plan: Plan, model: Model) -> None:
 
 def _execute(pending: list[Pending], stages: list[Stage], model: Model, reasking: Reasking, budget: Budget) -> None:
     say(f"{model.spec}: {sum(item.calls for item in pending):,} requests for {len(pending):,} items")
-    busy, batched = dict.fromkeys(item.stage for item in pending), capabilities(model.spec).batched
+    busy, can = dict.fromkeys(item.stage for item in pending), capabilities(model.spec)
     for stage in busy:
         stage.journal.open_files()
         if stage.manifest.phase == "illustrate":
             stage.journal.pictures.open()
-    runner = open_runner(model, max(item.most_pictures for item in pending))
-    for stage in busy if batched else ():
+    most_pictures = max(item.most_pictures for item in pending)
+    runner = open_runner(under_stored_rule(model, stages) if can.loads_weights else model, most_pictures)
+    if can.loads_weights:
+        record_rule(stages, runner.template_moves_pictures and most_pictures > 0)
+    for stage in busy if can.batched or can.loads_weights else ():
         stage.amend(not_applied=runner.not_applied)
     allowance = Allowance(budget, model, Usage.total(stage.journal.usage for stage in stages))
     total, manifest = sum(len(stage.manifest.selected) for stage in stages), stages[0].manifest
     with Progress(manifest.phase, total, total - len(pending), manifest.metrics) as progress:
-        if capabilities(model.spec).remote:
+        if can.remote:
             with EndpointWatch(runner, model, stages, allowance, progress) as watch:
                 LiveExecutor(runner, model, reasking, allowance, progress, watch.observe).run(pending)
         else:
-            (FunctionExecutor if batched else LiveExecutor)(runner, model, reasking, allowance, progress).run(pending)
+            (FunctionExecutor if can.batched else LiveExecutor)(runner, model, reasking, allowance, progress).run(
+                pending
+            )
     # The next phase's model may need this one's memory.
     del runner
     gc.collect()

@@ -6,9 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from coherence_eval.benchmarks.rules import OLD, PICTURE_BYTES
+from coherence_eval.benchmarks.rules import LATEST, OLD, PICTURE_BYTES, PICTURE_PLACES
 from coherence_eval.engine.task import Task
 from coherence_eval.messages import Picture, PreparedPicture, with_pictures
+from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import Manifest, manifest_path, read_manifest
 from coherence_eval.store.reply_log import replies_path
@@ -34,6 +35,14 @@ class Stage:
             self.manifest = replace(self.manifest, not_applied=self.stored.not_applied)
         warnings = self.stored.warnings if self.stored and self.resumed else {}
         self.manifest = replace(self.manifest, started=min(days), warnings=warnings)
+        if capabilities(self.manifest.settings.get("model") or "").loads_weights:
+            self._carry_picture_places()
+
+    def _carry_picture_places(self) -> None:
+        """A file that is older than the rule stays without it until its model is loaded."""
+        rule = (self.stored and self.stored.rules.get(PICTURE_PLACES)) if self.resumed else LATEST
+        if rule:
+            self.manifest = replace(self.manifest, rules=self.manifest.rules | {PICTURE_PLACES: rule})
 
     @property
     def path(self) -> Path:

@@ -128,7 +128,7 @@ def _following(
     ruled = THINKING in split.benchmark.rules and before.manifest.phase == "answer"
     stage = Stage(Journal(folder / name, before.journal.dialect), manifest, task)
     if ruled:
-        stage.manifest = replace(stage.manifest, rules={THINKING: LATEST})
+        stage.manifest = replace(stage.manifest, rules=stage.manifest.rules | {THINKING: LATEST})
     return stage
 
 

@@ -8,10 +8,11 @@ import openai
 
 from coherence_eval.config.model import Model
 from coherence_eval.messages import Request
+from coherence_eval.runners.bodies import Listener, Upload, receive, status_error
 from coherence_eval.runners.connections import TIMEOUT
 from coherence_eval.runners.providers.api_error import ApiError
 from coherence_eval.runners.providers.openai_chat import OpenAIChat
-from coherence_eval.runners.remote import Listener, RemoteRunner, Upload, receive, status_error
+from coherence_eval.runners.remote import RemoteRunner
 
 
 class ApiRunner(RemoteRunner[OpenAIChat]):

@@ -32,6 +32,14 @@ class ProviderRunner(Runner, Protocol):
         """What is known of it by now."""
 
 
+class LocalRunner(Runner, Protocol):
+    """One that loads weights."""
+
+    not_applied: tuple[str, ...]
+    template_moves_pictures: bool
+    """Its chat template would take pictures from their labels, if it were left to."""
+
+
 class BatchRunner(Protocol):
     """Made as a `Runner` is, but called with several requests at once, on the caller's own thread."""
 

@@ -10,9 +10,10 @@ from google.genai import errors, types
 
 from coherence_eval.config.model import Model
 from coherence_eval.messages import Request
+from coherence_eval.runners.bodies import Listener, Upload
 from coherence_eval.runners.providers.api_error import ApiError, retry_after
 from coherence_eval.runners.providers.gemini_content import GeminiContent
-from coherence_eval.runners.remote import Listener, RemoteRunner, Upload
+from coherence_eval.runners.remote import RemoteRunner
 
 
 class GeminiRunner(RemoteRunner[GeminiContent]):

@@ -28,8 +28,10 @@ class Replica:
         except UsageError as error:
             self._problem = UsageError(str(error))
 
-    async def concurrency(self) -> int | Exception:
-        return self._problem or self._runner.concurrency
+    async def describe(self) -> dict[str, Any] | Exception:
+        """A baseline has only the first of these."""
+        traits = {"concurrency": 1, "not_applied": (), "template_moves_pictures": False}
+        return self._problem or {name: getattr(self._runner, name, absent) for name, absent in traits.items()}
 
     async def complete(self, request: Request) -> Reply | Exception:
         try:
@@ -87,7 +89,10 @@ class RayRunner:
         )
         local = replace(model, engine=replace(engine, replicas=None, ray_address=None), api_key=None)
         self._load = {actor.remote(local, most_pictures): 0 for _ in range(count)}
-        self.concurrency = sum(map(_unwrap, ray.get([replica.concurrency.remote() for replica in self._load])))
+        replicas = list(map(_unwrap, ray.get([replica.describe.remote() for replica in self._load])))
+        self.concurrency = sum(replica["concurrency"] for replica in replicas)
+        self.not_applied = replicas[0]["not_applied"]
+        self.template_moves_pictures = replicas[0]["template_moves_pictures"]
 
     async def complete(self, request: Request) -> Reply:
         request = await asyncio.to_thread(self._with_bytes, request)

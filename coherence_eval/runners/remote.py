@@ -3,8 +3,6 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, TypeVar
 from urllib.parse import parse_qsl, urlsplit
@@ -18,8 +16,9 @@ from coherence_eval.console import say
 from coherence_eval.files import Json
 from coherence_eval.messages import Failure, FinishReason, Reply, Request, Unusable
 from coherence_eval.problems import RunStopped, one_line
+from coherence_eval.runners.bodies import Listener, Upload
 from coherence_eval.runners.connections import http_client, why_unreachable
-from coherence_eval.runners.providers.api_error import ApiError, retry_after
+from coherence_eval.runners.providers.api_error import ApiError
 from coherence_eval.runners.providers.table import NO_RESPONSE, Endpoint
 from coherence_eval.runners.providers.wire import MALFORMED, Wire, billed, holds
 
@@ -31,8 +30,6 @@ _SHORTEST_SECRET = 16
 _NO_LOGPROBS = "this API gives no log-probabilities, which --protocol pairwise needs: use vllm: or transformers:"
 
 AnyWire = TypeVar("AnyWire", bound=Wire)
-Listener = Callable[[Any], bool]
-"""Takes each event of a stream, and says whether it was the last."""
 
 
 class RemoteRunner(ABC, Generic[AnyWire]):
@@ -80,7 +77,7 @@ class RemoteRunner(ABC, Generic[AnyWire]):
 
     @abstractmethod
     async def _send(
-        self, request: Request, upload: "Upload", streamed: bool, listen: Listener
+        self, request: Request, upload: Upload, streamed: bool, listen: Listener
     ) -> bytes | ApiError | None:
         """The body of a plain reply, or None once a stream has ended."""
 
@@ -180,49 +177,5 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         return text
 
 
-async def receive(response: httpx2.Response, listen: Listener) -> bytes | None:
-    """By what came and not by what was asked for: some servers always stream, and some never do."""
-    try:
-        if "text/event-stream" not in response.headers.get("content-type", "").lower():
-            content = await response.aread()
-            if not content.lstrip().startswith((b"data:", b"event:", b":")):
-                return content
-            response.headers["content-type"] = "text/event-stream"
-        async for event in httpx2.EventSource(response, max_event_size=None):
-            data = event.data.strip()
-            if data and event.event != "ping" and listen(data if data == "[DONE]" else json.loads(data)):
-                break
-        return None
-    finally:
-        await response.aclose()
-
-
-def status_error(response: httpx2.Response, body: Any) -> ApiError:
-    return ApiError(response.status_code, body, retry_after(response.headers))
-
-
 def _no_reply(reason: str) -> ApiError:
     return ApiError(NO_RESPONSE, reason)
-
-
-class Upload:
-    """A request body that lets go of each chunk once it is sent."""
-
-    def __init__(self, on_finish: Callable[[], None]) -> None:
-        self.chunks: deque[bytes] = deque()
-        self._on_finish: Callable[[], None] | None = on_finish
-
-    @property
-    def headers(self) -> dict[str, str]:
-        return {"Content-Length": str(sum(map(len, self.chunks))), "Content-Type": "application/json"}
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        while self.chunks:
-            yield self.chunks.popleft()
-        self.finish()
-
-    def finish(self) -> None:
-        self.chunks.clear()
-        if self._on_finish:
-            self._on_finish()
-            self._on_finish = None

@@ -4,33 +4,26 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from coherence_eval.benchmarks.thinking import after_thinking, is_marker
 from coherence_eval.runners.chat import special_tokens
 
 MARKER_TOKENS = 32
 """Enough tokens to hold a marker, even one that is spelled letter by letter."""
 
 _TAG = r"<[^<>\s]{1,40}>|\[[^\[\]\s]{1,40}\]|◁[^▷\s]{1,40}▷"
-_FIRST_TAG = re.compile(rf"\s*({_TAG})(?!final)")
-_LAST_TAG = re.compile(rf"({_TAG})(?:thought|analysis<\|message\|>)?\s*\Z")
-_OPENS_NOTHING = re.compile(r"/|end|close|no_?think|^<channel\||message", re.IGNORECASE)
-
-
-def is_thinking_marker(token: str) -> bool:
-    """Gemma 4 and harmony think in a channel, and harmony's <|message|> ends the channel's name."""
-    return re.search(r"think|thought|reason|channel|<\|message\|>", token, re.IGNORECASE) is not None
+_LAST_TAG = re.compile(rf"(?:<\|open\|> ?think ?<\|sep\|>|(?:{_TAG})(?:thought|analysis<\|message\|>)?)\s*\Z")
+_AN_ANSWER = "\n[0]"
 
 
 def opening_at_end(prompt: str) -> str:
     """The words with which a chat template has opened the thinking, if it has."""
-    return _opening(_LAST_TAG.search(prompt))
+    found = _LAST_TAG.search(prompt)
+    return found[0] if found and not after_thinking(found[0] + _AN_ANSWER).strip() else ""
 
 
-def opening_at_start(reply: str) -> str:
-    return _opening(_FIRST_TAG.match(reply))
-
-
-def _opening(tag: re.Match[str] | None) -> str:
-    return tag[0] if tag and is_thinking_marker(tag[1]) and not _OPENS_NOTHING.search(tag[1]) else ""
+def begins_with_thinking(reply: str) -> bool:
+    """Whether it opens a thought before anything else, even one that it has closed since."""
+    return any(not after_thinking(reply[:end] + _AN_ANSWER).strip() for end in range(1, min(len(reply), 80) + 1))
 
 
 class Thinking:
@@ -39,7 +32,7 @@ class Thinking:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         special = special_tokens(tokenizer)
-        self._markers = {number for number, token in special.items() if is_thinking_marker(token)}
+        self._markers = {number for number, token in special.items() if is_marker(token)}
         self._dropped = special.keys() - self._markers
 
     def opened_by(self, prompt: Sequence[int]) -> str:

@@ -13,7 +13,7 @@ from coherence_eval.problems import RunStopped, UsageError, needs_extra, one_lin
 from coherence_eval.runners.adapter import Adapter, what_to_check
 from coherence_eval.runners.chat import TOP_LOGPROBS
 from coherence_eval.runners.chat_templates import INTERLEAVE
-from coherence_eval.runners.thinking import MARKER_TOKENS, Thinking, opening_at_start
+from coherence_eval.runners.thinking import MARKER_TOKENS, Thinking, begins_with_thinking
 from coherence_eval.runners.vllm_adapter import VllmAdapter
 from coherence_eval.runners.vllm_prompts import VllmPrompts
 
@@ -26,6 +26,8 @@ def in_flight_for(slots: int) -> int:
 
 
 class VllmRunner:
+    not_applied = ()
+
     def __init__(self, model: Model, most_pictures: int) -> None:
         self._model = model
         # vLLM reads these on import. Results own stdout, and a forked engine would inherit the result files' locks.
@@ -154,7 +156,9 @@ class VllmRunner:
         prompt = await self._prompts.render(request)
         sampling = self._sampling_params(replace(request, schema=None), max_tokens=MARKER_TOKENS, min_tokens=0)
         start = await self._generate(prompt, sampling)
-        return bool(self._thinking.opened_by(start.prompt_token_ids) or opening_at_start(self._text(start.outputs[0])))
+        return bool(
+            self._thinking.opened_by(start.prompt_token_ids) or begins_with_thinking(self._text(start.outputs[0]))
+        )
 
     def _text(self, choice: Any) -> str:
         if not self._thinking.has_special_marker(choice.token_ids):

@@ -1,10 +1,13 @@
+import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from coherence_eval.messages import Request
 from coherence_eval.problems import UsageError
+from tests.support.data import read_json
 from tests.support.models import (
     LABELLED,
     SMOLVLM,
@@ -53,6 +56,26 @@ def test_interleaving_can_be_turned_off(tmp_path):
             "<fake_token_around_image>" * 2, "<fake_token_around_image>"
         )
     ]
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("moves", [True, False])
+def test_a_run_that_is_older_than_interleaving_keeps_its_prompts_and_says_so(cli, data, tmp_path, monkeypatch, moves):
+    from coherence_eval.runners.transformers import TransformersRunner
+
+    folder = smolvlm_with_template(PICTURES_FIRST, tmp_path / "model") if moves else SMOLVLM
+    interleaved, prepare = [], TransformersRunner._prepare
+    watched = lambda self, request: interleaved.append(bool(self._flatten)) or prepare(self, request)  # noqa: E731
+    monkeypatch.setattr(TransformersRunner, "_prepare", watched)
+    flags = ("--model", f"transformers:{folder}", "--max-tokens", 1, "--processor-options", json.dumps(UNSPLIT))
+    assert "old rule" not in cli("run", data, *flags, "--limit", 1).out
+    (path,) = Path("results").rglob("*.manifest.json")
+    manifest = read_json(path)
+    del manifest["rules"]["picture_places"]
+    path.write_text(json.dumps(manifest))
+    cli("run", data, *flags, "--limit", 1)
+    assert ("old rule for picture places" in cli("run", data, *flags, "--limit", 2).out) == moves
+    assert interleaved == [moves, False]
 
 
 @pytest.mark.model
