@@ -13,8 +13,7 @@ from coherence_eval.problems import UsageError
 def answering_model(options: Options, spec: str) -> Model:
     api, owner = api_of(spec) or OPENAI_STYLE, _owner(options)
     given, given_key = (options.transport.api_base, options.api_key) if api is owner else (None, None)
-    in_file = api is (api_of(options.presets.values.get("model")) or owner)
-    base, source = _address(options, "api_base", given, api.address_variables, in_file)
+    base, source = _address(options, "api_base", given, api.address_variables, api is _owner_in_files(options))
     key = given_key or environment(*api.key_variables)
     prices = Prices(options.pricing.input_price, options.pricing.output_price)
     transport = replace(options.transport, api_base=base)
@@ -65,6 +64,14 @@ def _owner(options: Options) -> Api:
     """The API that --api-base and the keyword api_key are meant for: that of the first model that has one."""
     specs = options.answering, options.illustrating.illustrator, options.judging.judge
     return next(filter(None, map(api_of, specs)), OPENAI_STYLE)
+
+
+def _owner_in_files(options: Options) -> Api:
+    """The API that a file's api_base is for: that of the files' own first model, whichever the command names."""
+    written = [options.presets.values.get(role) for role in ("model", "illustrator", "judge")]
+    in_use = map(api_of, (options.answering, options.illustrating.illustrator, options.judging.judge))
+    unnamed = OPENAI_STYLE if any(written) or OPENAI_STYLE in in_use else _owner(options)
+    return next(filter(None, map(api_of, written)), unnamed)
 
 
 def _with_own_endpoint(options: Options, model: Model, given: str | None) -> Model:

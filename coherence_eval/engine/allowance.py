@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from coherence_eval.config.model import Model
 from coherence_eval.data import images
+from coherence_eval.data.tokens import estimate_input_tokens, estimate_text_tokens
 from coherence_eval.engine.budget import Budget
-from coherence_eval.messages import Request
+from coherence_eval.messages import Reply, Request
 from coherence_eval.problems import RunStopped
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.usage import Usage
@@ -90,10 +91,6 @@ class Allowance:
         """With what the request really used."""
         if not self._capped:
             return
-        if usage.replies_without_usage and self._seen and reservation.worst.input_tokens < _UNBOUNDED:
-            # Such as a stream that broke just before its usage, on an endpoint that does report it.
-            self._budget.charge(reservation.worst, self._model.prices)
-            return
         self._budget.charge(usage, self._model.prices)
         if usage.replies_without_usage:
             raise RunStopped(
@@ -105,6 +102,17 @@ class Allowance:
         # A provider's refusal may come with no tokens, and says nothing of how it counts.
         if usage.input_tokens or usage.pictures or not self._billed:
             self._seen.append((reservation.size, usage.input_tokens))
+
+    def charge_estimate(self, request: Request, reply: Reply) -> None:
+        """For a reply that lost its usage, as a stream does when it breaks."""
+        if self._capped:
+            written = estimate_text_tokens(Request.of(reply.text, reply.reasoning or ""))
+            self._budget.charge(Usage(1, estimate_input_tokens(request), written), self._model.prices)
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether the model is known to report usage."""
+        return bool(self._seen)
 
     @asynccontextmanager
     async def reserve(self, request: Request) -> AsyncIterator[Callable[[Usage], None]]:

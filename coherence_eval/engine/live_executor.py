@@ -102,7 +102,10 @@ class LiveExecutor:
                 reply, unusable = await self._ask(call, request)
                 usage = item.store(call, request, reply, self._now() - started, usable=unusable is None)
                 try:
-                    charge(usage)
+                    if usage.replies_without_usage and (unusable or self._allowance.is_metered):
+                        self._allowance.charge_estimate(request, reply)
+                    else:
+                        charge(usage)
                     self._observe(request, reply)
                 except RunStopped as reason:
                     self._stop(reason)

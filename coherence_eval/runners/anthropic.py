@@ -44,5 +44,5 @@ class AnthropicRunner(RemoteRunner[AnthropicMessages]):
                 stream=True,
             )
         except anthropic.APIStatusError as error:
-            return status_error(error.response, error.body)
+            return status_error(error.response)
         return await receive(response, listen)

@@ -44,5 +44,5 @@ class ApiRunner(RemoteRunner[OpenAIChat]):
                 stream=True,
             )
         except openai.APIStatusError as error:
-            return status_error(error.response, error.body)
+            return status_error(error.response)
         return await receive(response, listen)

@@ -23,14 +23,20 @@ async def receive(response: httpx2.Response, listen: Listener) -> bytes | None:
             response.headers["content-type"] = "text/event-stream"
         async for event in httpx2.EventSource(response, max_event_size=None):
             data = event.data.strip()
-            if data and event.event != "ping" and listen(data if data == "[DONE]" else json.loads(data)):
-                break
+            if data and event.event != "ping":
+                said: Any = data if data == "[DONE]" else json.loads(data)
+                if listen({"error": said} | said if event.event == "error" else said):
+                    break
         return None
     finally:
         await response.aclose()
 
 
-def status_error(response: httpx2.Response, body: Any) -> ApiError:
+def status_error(response: httpx2.Response) -> ApiError:
+    try:
+        body = json.loads(response.text)
+    except (ValueError, RecursionError):
+        body = response.text
     return ApiError(response.status_code, body, retry_after(response.headers))
 
 

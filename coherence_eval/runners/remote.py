@@ -109,7 +109,9 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         self._ever_connected = True
         if isinstance(result, bytes):
             return self._read(request, result)
-        return self._wire.read_stream(request, stream, result) if heard or result is None else result
+        if heard or result is None:
+            return self._wire.read_stream(request, stream, result)
+        return self._wire.with_usage(result, result.body)
 
     def _read(self, request: Request, content: bytes) -> Reply | ApiError:
         text = content.decode(errors="replace")
@@ -154,7 +156,7 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         model, option = self._model, self._wire.options.get(field)
         if "logprobs" in field.lower():
             return f"""{_NO_LOGPROBS}; if it gives fewer, pass --extra-body '{{"top_logprobs": 5}}'"""
-        if option is None or holds(model.sampling.extra_body, field):
+        if option is None or holds(self._wire.extra_body, field):
             return f"correct {model.flag('extra_body')}"
         if option == "temperature":
             return f"pass {model.flag('omit_temperature')} to send none"

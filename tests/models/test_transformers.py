@@ -1,5 +1,3 @@
-import socket
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -7,7 +5,7 @@ import pytest
 from coherence_eval import evaluate
 from tests.support.data import SAMPLE, read_json, records_in, write_lines
 from tests.support.models import SMOLVLM, UNSPLIT
-from tests.support.processes import spawn, wait_until
+from tests.support.processes import free_port, spawn, wait_until_healthy
 
 pytestmark = pytest.mark.model
 
@@ -61,24 +59,15 @@ def test_the_api_runner_works_against_transformers_serve(cli, short_articles, tm
     # The server takes no processor options, and splitting pictures would make this ten times slower.
     AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False).save_pretrained(model := tmp_path / "model")
     AutoModelForImageTextToText.from_pretrained(SMOLVLM, dtype="float32").save_pretrained(model)
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_DISABLE_UPDATE_CHECK", "1")
     serve = spawn(
         "serve", "--host", "127.0.0.1", "--port", port, module="transformers.cli.transformers", stdout=None, stderr=None
     )
 
-    def ready():
-        assert serve.poll() is None
-        try:
-            return urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
-        except OSError:
-            return False
-
     try:
-        wait_until(ready, 300)
+        wait_until_healthy(serve, port)
         flags = ("--api-base", f"http://127.0.0.1:{port}/v1", "--max-tokens", 16, "--limit", 2, "--concurrency", 1)
         result = cli("run", short_articles, "--model", f"api:{model}", *flags)
     finally:

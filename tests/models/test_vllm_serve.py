@@ -1,36 +1,24 @@
 """The API runners against a real `vllm serve`, which speaks both OpenAI's and Anthropic's protocol."""
 
-import socket
-import urllib.request
-
 import psutil
 import pytest
 
 from tests.support.data import records_in
 from tests.support.models import SMOLVLM, UNSPLIT
-from tests.support.processes import spawn, wait_until
+from tests.support.processes import free_port, spawn, wait_until_healthy
 
 pytestmark = pytest.mark.engine
 
 
 @pytest.fixture
 def address():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     flags = ("--host", "127.0.0.1", "--port", port, "--max-model-len", 2048, "--interleave-mm-strings")
     small = ("--enforce-eager", "--dtype", "float32", "--mm-processor-kwargs", UNSPLIT)
     serve = spawn("serve", SMOLVLM, *flags, *small, module="vllm.entrypoints.cli.main", stdout=None, stderr=None)
 
-    def ready():
-        assert serve.poll() is None
-        try:
-            return urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
-        except OSError:
-            return False
-
     try:
-        wait_until(ready, 600)
+        wait_until_healthy(serve, port)
         yield f"http://127.0.0.1:{port}/v1"
     finally:
         for process in [*psutil.Process(serve.pid).children(recursive=True), serve] if serve.poll() is None else ():

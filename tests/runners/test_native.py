@@ -8,7 +8,8 @@ import pytest
 
 from coherence_eval import evaluate
 from coherence_eval.config.endpoints import address_in_use
-from coherence_eval.config.options import Options
+from coherence_eval.config.options import Judging, Options
+from coherence_eval.config.presets import Presets
 from coherence_eval.config.roles import answering_model, judge_model
 from tests.conftest import KEY
 from tests.runners.conftest import NATIVE_KEYS
@@ -87,7 +88,7 @@ def test_an_effort_that_the_model_refuses_stops_the_run(ask, server, runner):
 
 
 def test_geminis_settings_are_sent_and_the_extra_body_joins_them(ask, server):
-    extra = {"generationConfig": {"mediaResolution": "MEDIA_RESOLUTION_LOW", "seed": None}, "safetySettings": []}
+    extra = {"generation_config": {"media_resolution": "MEDIA_RESOLUTION_LOW", "seed": None}, "safetySettings": []}
     assert ask("gemini", "--top-p", 0.9, "--extra-body", json.dumps(extra)).code == 0
     (seen,) = server.seen
     assert (seen.path, seen.body["safetySettings"], not_applied()) == ("/v1beta/models/m:generateContent", [], [])
@@ -175,6 +176,15 @@ def test_a_files_address_is_for_the_api_of_its_model(data, server, other_server,
     monkeypatch.setenv("ANTHROPIC_BASE_URL", other_server.url)
     assert evaluate(data, "anthropic:n", config="other.toml", limit=1, quiet=True).complete
     assert (len(other_server.seen), server.seen) == (2, [])
+
+
+@pytest.mark.parametrize("written", [{}, {"judge": "api:j"}, {"model": "vllm:v"}])
+def test_a_files_address_stays_with_the_judge_that_it_may_be_for(written, monkeypatch):
+    monkeypatch.delenv("API_BASE")
+    presets = Presets(written | {"api_base": "http://127.0.0.1:1"}, {"api_base": Path("c.toml")})
+    options = Options(judging=Judging("api:j"), presets=presets, answering="anthropic:m")
+    assert answering_model(options, "anthropic:m").transport.api_base is None
+    assert judge_model(options).transport.api_base == "http://127.0.0.1:1"
 
 
 @NATIVE

@@ -54,6 +54,11 @@ ITEM = {
         error(400, "No", innererror={"code": "ResponsibleAIPolicyViolation"}),
         error(200, "Input data may contain inappropriate content."),
         wrapped({"code": "data_inspection_failed", "message": "no"}),
+        Response({"code": "No permission", "error": "Content violates usage guidelines."}, 403),
+        error(403, "This request was blocked by our moderation"),
+        error(500, "No", code="content_filter"),
+        error(502, "Upstream error: Output data may contain inappropriate content."),
+        Response({"choices": [], "usage": USAGE, "promptFeedback": {"blockReason": "OTHER"}}),
     ],
     "truncated": [
         bare("length"),
@@ -68,10 +73,14 @@ ITEM = {
         error(500, "Too many images in request: 12"),
         error(500, "The number of images exceeds the limit"),
         error(503, "This model supports at most 8 images"),
+        error(500, "The request contains 12 images, but the limit is 10"),
+        error(500, "only one image is supported"),
+        error(400, "Request payload size exceeds the limit"),
         error(500, "图片数量超过上限"),
     ],
     "context_length": [
         wrapped({"message": "prompt is too long: 210000 tokens > 200000 maximum", "type": "invalid_request_error"}),
+        error(400, "`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 9000 `inputs`", param="max_tokens"),
         error(500, "the request exceeds the available context size"),
         error(400, "'max_tokens' is too large: 6000. The maximum context length is 8192 and you have 3000 of input"),
     ],
@@ -97,7 +106,13 @@ def test_trouble_with_one_item_is_asked_once_and_stops_nothing(run, server, orac
 
 
 @pytest.mark.parametrize(
-    "quoted", ["Your credit balance is too low", "Temperature is not supported by yeast", "a post flagged as spam"]
+    "quoted",
+    [
+        "Your credit balance is too low",
+        "Temperature is not supported by yeast",
+        "a post flagged as spam",
+        "'Posts get flagged'",
+    ],
 )
 def test_words_that_an_error_quotes_from_the_article_mean_nothing(run, server, data, quoted):
     rows = read_lines(data / "jsonl/cooking.jsonl")
@@ -120,6 +135,7 @@ def test_words_that_an_error_quotes_from_the_article_mean_nothing(run, server, d
         error(429, "Rate limit reached on tokens per min: Limit 30000, Used 29000, Requested 2000."),
         error(429, "Too many tokens, please wait. Context window quota"),
         google(429, "RESOURCE_EXHAUSTED", {"violations": [{"quotaId": "RequestsPerMinute"}]}, {"retryDelay": "0s"}),
+        error(429, "Free tier rate limit exceeded. Please retry in 20 seconds."),
         wrapped({"code": 429, "message": "busy"}),
     ],
 )
@@ -151,6 +167,13 @@ def test_an_outage_is_not_blamed_on_the_item(run, server, trouble):
         (error(402, "This request requires more credits, or fewer max_tokens"), "API_KEY"),
         (error(403, "Your account has been suspended for violating our usage policies"), "API_KEY"),
         (google(429, "RESOURCE_EXHAUSTED", {"violations": [{"quotaId": "RequestsPerDay-FreeTier"}]}), "API_KEY"),
+        (error(403, "Your resource has been temporarily blocked: it may violate our content policy"), "API_KEY"),
+        (Response(b"<html>Blocked by the content filter under our usage policy</html>", 403), "API_KEY"),
+        (error(429, "Your prepayment credits are depleted"), "API_KEY"),
+        (error(400, "Model Not Exist"), "model's name"),
+        (error(400, "budget_tokens exceeds max_tokens. Increase max_tokens or lower it."), "--max-tokens"),
+        (error(400, "These models don't support temperature=0.0"), "--omit-temperature"),
+        (error(400, "Value error, temperature must be greater than 0"), "--omit-temperature"),
         (wrapped({"message": "Unsupported value: 'temperature' does not support 0"}), "--omit-temperature"),
         (error(400, "invalid temperature: only 1 is allowed for this model"), "--omit-temperature"),
         (error(400, "Temperature should be in (0.0, 2.0)"), "--omit-temperature"),
@@ -188,6 +211,8 @@ def test_googles_wait_is_read_from_the_details():
         bare("stop"),
         Response({"choices": [], "usage": USAGE}),
         Response({"error": {"message": "upstream died"}, "usage": USAGE}),
+        Response({"error": {"message": "upstream died"}, "usage": USAGE}, 500),
+        bare("stop", native_finish_reason="network_error", message={"content": "[0, 1, 2]"}),
     ],
 )
 def test_a_billed_reply_that_is_no_answer_is_counted_and_asked_again(run, server, oracle, spoilt):
@@ -246,8 +271,17 @@ def test_the_two_length_fields_are_never_sent_together(run, server):
     ]
 
 
-def test_a_refused_seed_is_recorded_as_not_applied(run, server, oracle):
-    server.respond = lambda seen: error(400, "seed is not supported") if "seed" in seen.body else oracle(seen)
+@pytest.mark.parametrize(
+    "said",
+    [
+        "seed is not supported",
+        "Argument not supported on this model: seed",
+        "extraneous key [seed] is not permitted",
+        "AnthropicException - seed: Extra inputs are not permitted",
+    ],
+)
+def test_a_refused_seed_is_recorded_as_not_applied(run, server, oracle, said):
+    server.respond = lambda seen: error(400, said) if "seed" in seen.body else oracle(seen)
     assert "Not applied, since api:m does not take them: seed." in run().out
 
 

@@ -10,7 +10,7 @@ import pytest
 from tests.conftest import KEY
 from tests.runners.conftest import NATIVE_KEYS
 from tests.support.data import SHARED, Oracle, read_json, records_in
-from tests.support.protocols import ROUTES, Said, is_streamed
+from tests.support.protocols import DONE, ROUTES, Said, delta, is_streamed
 from tests.support.server import DROP, Events, Response, error, in_turn
 
 STREAMED = pytest.mark.parametrize("runner", ["api", "anthropic", "gemini"])
@@ -140,6 +140,33 @@ def test_a_filter_that_ends_a_stream_refuses_the_item(ask, server, runner):
     assert (ask(runner, "--stream").code, only_record()["status"], len(server.seen)) == (0, "refused", 1)
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [[], [b'error: {"code": 500}\n\n'], [b'event: error\ndata: {"message": "Oops"}\n\n'], [{"code": "Internal"}]],
+)
+def test_a_stream_that_is_closed_without_a_finish_reason_is_not_scored(ask, server, oracle, ending):
+    server.respond = in_turn(_cut([*ending, DONE]), by_sight(oracle))
+    assert (ask("api", "--stream").code, only_record()["exact_correct"], len(server.seen)) == (0, True, 2)
+
+
+def test_usage_counts_even_after_a_streams_error_or_before_a_count_of_nothing(ask, server, oracle):
+    counts = [{"choices": [], "usage": {"prompt_tokens": count, "completion_tokens": 0}} for count in (100, 0)]
+    server.respond = in_turn(_cut([{"error": {"message": "Oops"}}, *counts, DONE]), by_sight(oracle))
+    assert (ask("api", "--stream").code, read_json("results/m/summary.json")["input_tokens"]) == (0, 200)
+
+
+def test_a_filter_overrules_a_streams_normal_stop(ask, server):
+    server.respond = lambda seen: Events([delta(content="So"), delta("stop"), delta("content_filter"), delta("stop")])
+    assert (ask("api", "--stream").code, only_record()["status"]) == (0, "refused")
+
+
+def test_streams_that_keep_breaking_count_against_a_cap(ask, server):
+    server.respond = _cut([DROP])
+    result = ask("api", "--stream", "--max-total-tokens", 500)
+    assert (result.code, len(server.seen), "--max-total-tokens" in result.err) == (1, 1, True)
+    assert "reports no usage" not in result.err
+
+
 def test_a_reply_that_lost_only_its_usage_is_kept_even_under_a_cap(run, server, oracle):
     def loses_usage(seen):
         return Events([*by_sight(oracle)(seen).events[:-2], DROP])
@@ -157,6 +184,8 @@ def test_a_reply_that_lost_only_its_usage_is_kept_even_under_a_cap(run, server, 
         "parameter.enable_thinking only support stream call",
         "'stream' must be set to true",
         "Streaming is required for this model",
+        "Non-streaming is not supported",
+        "Requests with max_tokens > 4096 must have stream=true",
     ],
 )
 def test_streaming_is_switched_on_where_it_is_demanded(run, server, oracle, demand):
@@ -171,9 +200,15 @@ def test_streaming_may_be_asked_for_in_the_extra_body(run, server, oracle):
     assert read_json("results/m/summary.json")["input_tokens"] == 300
 
 
-@pytest.mark.parametrize("field", ["stream", "stream_options"])
-def test_a_refused_stream_field_is_left_out(run, server, oracle, field):
-    refusal = error(400, "Not for your organization", param=field)
+@pytest.mark.parametrize(
+    ("field", "refusal"),
+    [
+        ("stream", error(400, "Not for your organization", param="stream")),
+        ("stream", error(400, "Streaming is not supported for this model, please use non-streaming mode.")),
+        ("stream_options", error(400, "Unknown field stream_options")),
+    ],
+)
+def test_a_refused_stream_field_is_left_out(run, server, oracle, field, refusal):
     server.respond = lambda seen: refusal if field in seen.body else by_sight(oracle)(seen)
     assert (run("--stream", "--concurrency", 1).code, len(server.seen)) == (0, 4)
 

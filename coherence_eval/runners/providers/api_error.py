@@ -18,11 +18,13 @@ _DEEPEST = 6
 _CODE_FIELDS = ("code", "type", "status", "reason", "quotaId", "error_type")
 _WORD = re.compile(r"[a-z0-9_]+|[^\W\x00-\x7f]")
 _WORDS_IN_A_QUOTATION = 4
+_IN_QUOTES = re.compile(r"""(?<!\w)['"“‘][^'"”’]{1,60}['"”’]""")
 
 # How an error names a request's field whose name is also an ordinary word, such as "temperature".
 _NAMING = (
     r"""(?<=['"`]){0}['"`](?!\s*:\s*[\d{{\[])|(?<=\w\.){0}\b|^{0}(?:[:=.]| (?:is|must|should|may|can|does|not)\b|$)"""
-    r"|(?:unsupported|unknown|unrecogni[sz]ed|unexpected|invalid|illegal|not support|range of|param\w*|argument\w*"
+    r"|(?:: |- |\[){0}(?:\W*$|[\]:])|\b{0}=|(?:^|[:,-] ){0} (?:must|should) be"
+    r"|(?:unsupported|unknown|unrecogni[sz]ed|unexpected|invalid|illegal|support|range of|param\w*|argument\w*"
     r"|field|参数|不支持)(?: supplied| the| for| value| setting)*\W{{0,4}}{0}(?![a-z0-9_-])"
     r"|(?<![a-z0-9_-]){0} ?(?:param|argument|field|参数|(?:is |are )?(?:not (?:supported|allowed|permitted|enabled)"
     r"|unsupported|deprecated|out of range)|(?:must|should|may|can) (?:only )?be "
@@ -84,9 +86,10 @@ class ApiError:
         if self.model:
             said = re.sub(rf"(?<![\w-]){re.escape(self.model.lower())}(?![\w-])", "…", said)
         ours, found, letters = f" {' '.join(_WORD.findall(self.sent.lower()))} ", [*_WORD.finditer(said)], list(said)
-        for start in range(len(found) - _WORDS_IN_A_QUOTATION + 1):
-            run = found[start : start + _WORDS_IN_A_QUOTATION]
-            if f" {' '.join(word[0] for word in run)} " in ours:
+        runs = [found[start : start + _WORDS_IN_A_QUOTATION] for start in range(len(found) - _WORDS_IN_A_QUOTATION + 1)]
+        runs += ([*_WORD.finditer(said, *quoted.span())] for quoted in _IN_QUOTES.finditer(said))
+        for run in runs:
+            if len(run) > 1 and f" {' '.join(word[0] for word in run)} " in ours:
                 letters[run[0].start() : run[-1].end()] = "…" * (run[-1].end() - run[0].start())
         return "".join(letters)
 

@@ -1,5 +1,6 @@
 """The wire format of Gemini's generateContent."""
 
+import re
 from typing import Any, ClassVar
 
 from coherence_eval.config.model import Model
@@ -52,6 +53,7 @@ class GeminiContent(Wire):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
+        self.extra_body = _in_camel_case(self.extra_body)
         effort = (model.sampling.reasoning_effort or "").lower()
         self._thinking: Json = {"includeThoughts": True}
         if effort in ("none", "0"):
@@ -138,6 +140,15 @@ class _ContentStream(Stream):
         text, thinking = map(joined, self._pieces)
         content = {"parts": [{"text": thinking, "thought": True}, {"text": text}]}
         return self._rest | {"candidates": [self._candidate | {"content": content}]}
+
+
+def _in_camel_case(fields: Json) -> Json:
+    """The API takes both spellings, and two spellings of one setting would not be merged."""
+    renamed = {re.sub("_([a-z])", lambda found: found[1].upper(), name): value for name, value in fields.items()}
+    return {
+        name: _in_camel_case(value) if name.endswith("Config") and isinstance(value, dict) else value
+        for name, value in renamed.items()
+    }
 
 
 def _texts(candidate: Json) -> tuple[str, str]:

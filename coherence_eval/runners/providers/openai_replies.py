@@ -17,7 +17,9 @@ from coherence_eval.runners.providers.wire import MALFORMED, Stream, counts, fin
 def read_completion(body: Json) -> Reply | ApiError:
     if not body.get("choices") and (error := _error_in(body)):
         return ApiError(200, error)
-    choice = body["choices"][0]
+    # Gemini's own words for a blocked prompt, which gateways pass through.
+    blocked = not body.get("choices") and (body.get("promptFeedback") or {}).get("blockReason")
+    choice: Json = {"finish_reason": f"content_filter: {blocked}"} if blocked else body["choices"][0]
     message = choice.get("message") or {}
     text, thinking, refusal = _texts(message)
     reply = Reply(
@@ -45,22 +47,28 @@ class ChatStream(Stream):
         if event == "[DONE]":
             self.closed = True
             return
-        self._rest |= {name: event[name] for name in ("usage", "system_fingerprint") if event.get(name)}
+        self._rest |= {name: event[name] for name in ("promptFeedback", "system_fingerprint") if event.get(name)}
+        self._count(event, event.get("x_groq") or {})
         error = _error_in(event)
         for choice in (choice for choice in event.get("choices") or () if not choice.get("index")):
             for pieces, piece in zip(self._pieces, _texts(choice.get("delta") or {}), strict=True):
                 if piece:
                     pieces.append(piece)
-            if choice.get("usage"):
-                self._rest["usage"] = choice["usage"]
+            self._count(choice)
             if (choice.get("logprobs") or {}).get("content"):
                 self._choice.setdefault("logprobs", choice["logprobs"])
             error = error or choice.get("error")
-            if choice.get("finish_reason") not in (None, "", "null") and not self.finished:
+            # A filter may overrule a normal stop.
+            if choice.get("finish_reason") not in (None, "", "null", self.finished and "stop"):
                 self._choice |= {name: choice.get(name) for name in ("finish_reason", "native_finish_reason")}
-                self.finished = not error
+                self.finished |= not (error or self.error)
         if error and not self.finished:
-            self.error, self.closed = error, True
+            self.error = self.error or error
+
+    def _count(self, *holders: Json) -> None:
+        for usage in (holder.get("usage") for holder in holders):
+            if usage and (any(counts(usage).values()) or "usage" not in self._rest):
+                self._rest["usage"] = usage
 
     def body(self) -> Json:
         message = dict(zip(("content", "reasoning", "refusal"), map(joined, self._pieces), strict=True))
@@ -93,7 +101,8 @@ def token_counts(usage: Any) -> tuple[int | None, int | None]:
 
 
 def _error_in(body: Json) -> Any:
-    return body.get("error") or (body if "error" in (body.get("object"), body.get("type")) else None)
+    is_one = "error" in (body.get("object"), body.get("type")) or (body.get("code") and not body.get("choices"))
+    return body.get("error") or (body if is_one else None)
 
 
 def _texts(message: Json) -> tuple[str, str, str]:

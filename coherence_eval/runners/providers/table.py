@@ -32,17 +32,18 @@ ANY = range(1000)
 REJECTING = frozenset({200, *range(400, 500)}) - {401, 402, 408, 429}
 NOT_RATE_LIMIT = frozenset(ANY) - {429}
 _PICTURES = r"(?:input |inline )?(?:image|picture|image_url)(?:s|\(s\))?"
-_OVER = r"(?:exceed|limit|max|at most|more than|greater than|too (?:many|large|high))"
+_OVER = r"(?:exceed|limit|max|at most|more than|greater than|less than|too (?:many|large|high))"
 
 ERRORS = (
     # The first row that fits decides, so an exception stands above its rule.
     Error("any", "transport", (NO_RESPONSE,)),
-    Error("DashScope", "account", ANY, "arrearage", "free (?:allocated quota|tier).{0,40}(?:exceeded|exhausted)"),
+    Error("DashScope", "account", ANY, "arrearage", "free allocated quota exceeded|free tier.{0,40}exhausted"),
     Error("DashScope", "rate_limit", (200, 429), r"throttling\b.*", "#token-limit|allocated quota exceeded"),
     Error("OpenRouter", "rate_limit", ANY, "in_flight_.*"),
+    Error("OpenRouter", "account", ANY, message="free-models-per-day"),
     Error("Gemini", "account", ANY, r"api_key_invalid|\w+PerDay\w*(?:-\w+)?", "user location is not supported"),
-    Error("Zhipu", "account", ANY, "111[0-3]|1121|130[489]"),
-    Error("Ark", "account", ANY, "AccountOverdue.*|SetLimitExceeded", "exhausted its free trial"),
+    Error("Zhipu", "account", ANY, "111[0-3]|1121|130[489]|1310"),
+    Error("Ark", "account", ANY, "AccountOverdue.*|AccountQuotaExceeded|SetLimitExceeded", "exhausted its free trial"),
     Error("Anthropic", "account", ANY, "billing_error", "credit balance is too low|specified API usage limits"),
     Error("any", "rate_limit", (200, 429), message=r"^(?!.*too large).*(?:per[ -]min|\b[TR]PM\b)"),
     Error("OpenAI", "account", ANY, "insufficient_quota|billing_.*|access_terminated|account_deactivated"),
@@ -50,51 +51,74 @@ ERRORS = (
         "any",
         "account",
         ANY,
-        "insufficient_(?:balance|user_quota|credits?|funds)",
-        r"api.key.(?:not valid|invalid|expired)|insufficient[ _](?:account )?(?:balance|credits|quota)|余额不足|欠费"
+        "insufficient_(?:balance|user_quota|credits?|funds)|budget_exceeded|exceeded_current_quota_error",
+        r"api.key.(?:not valid|invalid|expired)|(?:incorrect|invalid) api.key|余额不足|欠费"
+        r"|insufficient[ _](?:account )?(?:balance|credits|quota)|credits are depleted|used all available credits"
+        r"|spending (?:cap|limit)|resource has been (?:\S+ )?blocked"
         r"|(?:account|organi[sz]ation|project|key|access) (?:\S+ ){0,4}"
         r"(?:suspended|disabled|deactivated|terminated|locked|banned|flagged)|[账帐][户号].{0,12}(?:违规|封|锁定|停用)",
     ),
     Error("Zhipu", "refused", ANY, "1301"),
     Error("Ark", "refused", ANY, r".*(?:SensitiveContentDetected|RiskDetection)(?:\..*)?"),
-    Error("OpenRouter", "refused", ANY, "flagged_input"),
-    Error("DashScope", "refused", ANY, "data_?inspection_?failed"),
+    Error("OpenRouter", "refused", ANY, "flagged_input", "(?:input|prompt|content|image) (?:was|is|has been) flagged"),
+    Error("DashScope", "refused", ANY, "data_?inspection_?failed", "may contain inappropriate content"),
+    Error("xAI", "refused", ANY, message="content violates|safety_check_type"),
     Error("OpenAI, Azure", "refused", REJECTING, "invalid_prompt|ResponsibleAIPolicyViolation"),
-    Error("a gateway", "refused", ANY, "sensitive_words?_detected|prompt_blocked"),
+    Error(
+        "any", "refused", ANY, "content_filter(?:ed)?|content_policy_violation|sensitive_words?_detected|prompt_blocked"
+    ),
     Error(
         "any",
         "refused",
         REJECTING,
-        r".*(?:content.?(?:filter|policy|blocked)|moderation|sensitive|safety|prohibited|guardrail|censor).*",
-        r"\bflagged\b|content[ _](?:management |moderation )?(?:polic|filter)|usage polic|moderation_blocked"
+        ".*(?:content.?(?:filter|policy|blocked)|moderation|sensitive|safety|prohibited|guardrail|censor).*",
+    ),
+    # A 403 must speak of this request. One about the account, or a proxy's page, must not be scored as refusals.
+    Error(
+        "any",
+        "refused",
+        (403,),
+        message=r"^(?!.*<html).*\b(?:input|prompt|request|content|image|message)\b.{0,40}"
+        r"(?:flagged|moderation|content (?:polic|filter)|safety (?:system|filter))",
+    ),
+    Error(
+        "any",
+        "refused",
+        REJECTING - {403},
+        message=r"\bflagged\b|content[ _](?:management |moderation )?(?:polic|filter)|usage polic|moderation_blocked"
         r"|safety (?:system|filter|reasons|settings|polic)|prohibited_content|considered high risk|content exists risk"
         r"|(?:inappropriate|unsafe|sensitive) (?:content|information|words)|敏感|不安全|违规|审核[不未]通过",
     ),
     Error("Zhipu", "address", ANY, "1211"),
-    Error("OpenRouter", "address", REJECTING, message="not a valid model"),
+    Error("any", "address", REJECTING, "model_not_found|invalid_model", "not a valid model|model not exist"),
     Error("Zhipu", "transport", ANY, "1234"),
     Error(
         "OpenAI",
         "truncated",
         REJECTING,
-        message=r"(?:max_\w*tokens|output limit)\b.{0,40}\breached|(?:higher|larger|increase) \W?max_\w*tokens",
+        message=r"(?:max_\w*tokens|output limit)\b.{0,40}\breached|try .{0,20}(?:higher|larger) \W?max_\w*tokens",
     ),
     Error("OpenAI", "too_large", ANY, message="request (?:entity |body )?(?:is )?too large"),
+    Error("Gemini, Anthropic", "too_large", NOT_RATE_LIMIT, message="payload size exceeds|too much media"),
+    # The opposite of the next row, whose words it may share.
+    Error("any", "rejected", REJECTING, message=r"(?<![\w-])stream\w*\W? (?:mode )?is not supp|not support stream"),
     Error(
         "DashScope",
         "needs_stream",
         REJECTING,
         message=r"only supports? stream|supports? only stream|non-?stream|does not support http call"
         r"|(?:requires?|needs?|enable|must (?:use|set|enable)) (?:the )?\W?stream|only .{0,30}(?:in|with|for) stream"
-        r"|stream\w*\W{1,3}(?:parameter |mode )?(?:must be|is required|only\b)|[仅只]支持流式",
+        r"|stream\w*\W{1,3}(?:parameter |mode )?(?:must be|is required|only\b)|[仅只]支持流式"
+        r"|(?:must|requires?|needs?) .{0,20}stream\W{1,4}true",
     ),
     Error(
         "any",
         "context_length",
         NOT_RATE_LIMIT,
         "context_length_exceeded|exceed_context_size_error",
-        r"context[ _](?:length|window|size|limit)|(?:prompt|input) (?:is too long|exceeds max)|maximum model length"
-        r"|max_model_len|(?:prompt|输入).{0,4}超长",
+        r"context[ _](?:length|window|size|limit)|(?:prompt|input) (?:is too long|exceeds max)"
+        r"|maximum (?:model|prompt) length|model token limit|inputs\W+tokens \+|max_model_len"
+        r"|(?:prompt|输入).{0,4}超长",
     ),
     Error("any", "context_length", REJECTING, message=r"too many tokens|input (?:length|token count)"),
     Error(
@@ -102,7 +126,8 @@ ERRORS = (
         "too_large",
         NOT_RATE_LIMIT,
         "too_many_images",
-        rf"too many {_PICTURES}|(?:at most|up to|max\w*|more than|limit\w*|only)\W+(?:\w+ )?\d+ {_PICTURES}"
+        rf"too many {_PICTURES}|(?:at most|up to|max\w*|more than|limit\w*|only)\W+(?:\w+ )?(?:\d+|one) {_PICTURES}"
+        rf"|\d+ {_PICTURES}\W.{{0,30}}{_OVER}"
         rf"|(?:number of {_PICTURES}|{_PICTURES}[ _](?:count|num\w*)).{{0,60}}{_OVER}"
         rf"|{_OVER}.{{0,40}}(?:number of {_PICTURES}|{_PICTURES}[ _](?:count|per|allowed))"
         rf"|\b{_PICTURES} limit|(?:images|pictures) exceed"
@@ -112,7 +137,7 @@ ERRORS = (
         "any",
         "too_large",
         REJECTING - {200, 403, 404},
-        message=rf"^(?=.*image).*(?:{_OVER}|too long|less than|range|between)",
+        message=rf"^(?=.*image).*(?:{_OVER}|too long|range|between)",
     ),
     # By the status alone.
     Error("any", "account", (401, 402, 403)),

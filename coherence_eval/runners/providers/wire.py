@@ -20,6 +20,7 @@ from coherence_eval.runners.providers.table import FINISH_REASONS, NO_RESPONSE, 
 
 PICTURE_TYPE, PICTURE_DATA = secrets.token_hex(16), secrets.token_hex(16)
 """Marks in a body, the first before the second, which `serialize` replaces by a picture's MIME type and its base64."""
+_GRAVEST_FIRST: tuple[Ending, ...] = ("refusal", "length", "error")
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 
 
@@ -53,7 +54,8 @@ class Wire(ABC):
     def __init__(self, model: Model) -> None:
         self._model = model
         self._refused: set[str] = set()
-        self.streams = bool(model.sampling.extra_body.get("stream", model.transport.stream))
+        self.extra_body = model.sampling.extra_body
+        self.streams = bool(self.extra_body.get("stream", model.transport.stream))
         self.not_applied: list[str] = []
         self.endpoints: list[Endpoint] = []
         """The rows of the table that are known to fit."""
@@ -96,18 +98,22 @@ class Wire(ABC):
             result = self._read(request, body)
         except MALFORMED:
             result = ApiError(502, f"the response holds no reply: {one_line(body, 2000)}")
-        if isinstance(result, ApiError) and result.billed is None and isinstance(body, dict):
-            return replace(result, billed=billed(Reply("", None, "other", *self.usage(body))))
-        return result
+        return self.with_usage(result, body) if isinstance(result, ApiError) else result
+
+    def with_usage(self, error: ApiError, body: Any) -> ApiError:
+        """That which the response reports beside its error."""
+        if error.billed or not isinstance(body, dict):
+            return error
+        return replace(error, billed=billed(Reply("", None, "other", *self.usage(body))))
 
     def read_stream(self, request: Request, stream: Stream, trouble: ApiError | None) -> Reply | ApiError:
         """`trouble` is what ended it early."""
         result = self.read(request, stream.body())
-        if stream.error is None and (stream.finished or stream.closed):
+        if stream.finished:
             return result
-        error = (
-            ApiError(200, stream.error) if stream.error else trouble or ApiError(NO_RESPONSE, "the stream broke off")
-        )
+        # Gateways send a stream's last event even when the provider behind them has broken off.
+        unfinished = ApiError(NO_RESPONSE, "the stream ended without a finish reason")
+        error = ApiError(200, stream.error) if stream.error else trouble or unfinished
         return replace(error, billed=result.billed if isinstance(result, ApiError) else billed(result))
 
     def refused_field(self, error: ApiError, sent: Json) -> str | None:
@@ -119,7 +125,7 @@ class Wire(ABC):
             self.streams = True
             return True
         field = self.refused_field(error, sent)
-        if field is None or field not in self.optional or holds(self._model.sampling.extra_body, field):
+        if field is None or field not in self.optional or holds(self.extra_body, field):
             return False
         self._refused.add(field)
         self.streams &= field != "stream"
@@ -128,7 +134,7 @@ class Wire(ABC):
         return True
 
     def _with_extra(self, body: Json) -> Json:
-        return merged(body, self._model.sampling.extra_body)
+        return merged(body, self.extra_body)
 
     def _goes_inline(self, picture: Picture) -> bool:
         return True
@@ -163,7 +169,7 @@ def finished(reply: Reply, *reasons: Any) -> Reply | ApiError:
     """The reply under the provider's finish reason, or those of a gateway and the provider behind it."""
     given = [str(reason).strip()[:200] for reason in reasons if reason]
     meanings = [_meaning(reason) for reason in given]
-    known = next((meaning for meaning in meanings if meaning in ("refusal", "length")), meanings[0] if given else None)
+    known = next((one for one in _GRAVEST_FIRST if one in meanings), meanings[0] if given else None)
     said = ", ".join(dict.fromkeys(given))
     if reply.finish_reason == "refusal":
         known = "refusal"
@@ -177,8 +183,9 @@ def finished(reply: Reply, *reasons: Any) -> Reply | ApiError:
 
 
 def billed(reply: Reply) -> Reply | None:
-    """What is to be stored of a reply that cannot be scored."""
-    return replace(reply, finish_reason="other") if reply.input_tokens or reply.output_tokens else None
+    """What is to be stored of a reply that cannot be scored. Words were billed even if no usage came with them."""
+    used = reply.input_tokens or reply.output_tokens or reply.text or reply.reasoning
+    return replace(reply, finish_reason="other") if used else None
 
 
 def joined(pieces: list[str]) -> str:
