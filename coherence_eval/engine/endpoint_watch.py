@@ -1,5 +1,6 @@
 """What an endpoint does to a run without an error: settings that it ignores, input that it drops, and odd endings."""
 
+import re
 from collections.abc import Sequence
 from typing import Self
 
@@ -13,8 +14,7 @@ from coherence_eval.problems import RunStopped, one_line
 from coherence_eval.runners.base import ProviderRunner
 from coherence_eval.runners.providers.table import LONGEST_THINKING
 
-_LENGTH_FIELDS = {"max_tokens", "max_completion_tokens", "generationConfig"}
-_MARGIN = 1.25
+_MARGIN, _CONTROL_TOKENS = 1.25, 16
 
 
 class EndpointWatch:
@@ -46,25 +46,27 @@ class EndpointWatch:
         self._record_not_applied()
         if request.draw:
             return
-        spec, longest = self._model.spec, self._model.sampling.max_tokens
-        if reply.finish_reason == "other" and reply.provider_finish_reason and reply.text:
+        if reply.finish_reason == "other" and reply.provider_finish_reason:
             self._warn(
                 "unknown_finish_reason",
-                f"{spec} ended replies with '{one_line(reply.provider_finish_reason)}', which is not known to be a "
-                "normal stop. Those that hold an answer are scored, and the others are asked for again.",
+                f"{self._model.spec} ended replies with '{one_line(reply.provider_finish_reason)}', which is not known "
+                "to be a normal stop. Those that hold an answer are scored, and the others are asked for again.",
             )
-        if (
-            reply.output_tokens or 0
-        ) > _MARGIN * longest + 16 and not self._model.sampling.extra_body.keys() & _LENGTH_FIELDS:
-            self._allowance.extra_thinking = LONGEST_THINKING
-            self._warn(
-                "thinking_beyond_max_tokens",
-                f"{spec} billed {reply.output_tokens:,} tokens for one reply, so {self._model.flag('max_tokens')} "
-                f"{longest} does not bound its thinking.",
-            )
+        self._check_output(reply.output_tokens or 0)
         counted = reply.input_tokens is not None and reply.finish_reason != "refusal"
         if counted and (reply.input_tokens or reply.text) and "flat_input_tokens" not in self._warned:
             self._check_input(request, reply.input_tokens or 0)
+
+    def _check_output(self, tokens: int) -> None:
+        sampling = self._model.sampling
+        has_own_limit = re.search(r"max\w*tokens", str(sampling.extra_body), re.IGNORECASE)
+        if tokens > _MARGIN * sampling.max_tokens + _CONTROL_TOKENS and not has_own_limit:
+            self._allowance.extra_thinking = LONGEST_THINKING
+            self._warn(
+                "thinking_beyond_max_tokens",
+                f"{self._model.spec} billed {tokens:,} tokens for one reply, so {self._model.flag('max_tokens')} "
+                f"{sampling.max_tokens} does not bound its thinking.",
+            )
 
     def _check_input(self, request: Request, tokens: int) -> None:
         self._most_input = max(self._most_input, tokens)

@@ -35,7 +35,7 @@ class LiveExecutor:
         progress: Progress,
         observe: Callable[[Request, Reply], None] = lambda request, reply: None,
     ) -> None:
-        """`observe` is shown each reply once it is stored, and may stop the run."""
+        """`observe` is shown each usable reply once it is stored, and may stop the run."""
         self._runner, self._model, self._reasking = runner, model, reasking
         self._allowance, self._progress, self._observe = allowance, progress, observe
         self._stopping = asyncio.Event()
@@ -106,7 +106,8 @@ class LiveExecutor:
                         self._allowance.charge_estimate(request, reply)
                     else:
                         charge(usage)
-                    self._observe(request, reply)
+                    if unusable is None:
+                        self._observe(request, reply)
                 except RunStopped as reason:
                     self._stop(reason)
                 if unusable:

@@ -22,8 +22,8 @@ class Adapter:
             return None
         try:
             config = json.loads(read_text(path))
-        except ValueError:
-            config = None
+        except ValueError as error:
+            raise UsageError(f"{path} is not valid JSON: {error}") from None
         if not isinstance(config, dict) or not config.get("base_model_name_or_path"):
             raise UsageError(f"{path} names no base model: make it a JSON object with base_model_name_or_path")
         if not _holds(model.location, "adapter_model.safetensors", "adapter_model.bin"):

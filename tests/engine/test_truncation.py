@@ -7,7 +7,7 @@ import pytest
 from coherence_eval.engine.flat_usage import FlatUsage
 from coherence_eval.messages import Picture, Request
 from tests.support.data import Oracle, make_dataset, read_json, records_in
-from tests.support.server import completion
+from tests.support.server import completion, in_turn
 
 
 @pytest.fixture
@@ -70,6 +70,12 @@ def test_honest_counts_are_never_flat(per_picture):
         for pictures, words in sizes:
             tokens = int(1.2 * words) + sum(rng.randint(*per_picture) for _ in range(pictures))
             assert not usage.shows_in(Request.of("word " * words, *[Picture("p")] * pictures), tokens)
+
+
+def test_a_cap_allows_for_thinking_that_max_tokens_does_not_bound(cli, server, data):
+    server.respond = in_turn(completion("[0, 1]"), completion("[0, 1]", usage=(100, 80_000)))
+    assert cli("run", data, "--model", "api:qwen-vl", "--max-total-tokens", 200_000).code == 1
+    assert read_json("results/qwen-vl/summary.json")["output_tokens"] <= 200_000 + 80_000
 
 
 def test_thinking_billed_beyond_max_tokens_is_said(run, server):

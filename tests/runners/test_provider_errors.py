@@ -220,7 +220,8 @@ def test_a_billed_reply_that_is_no_answer_is_counted_and_asked_again(run, server
     assert (run(*ONE).code, run(*ONE).code, len(server.seen)) == (0, 0, 2)
     (record,) = records_in("results")
     assert (record["exact_correct"], len(record["attempts"]), len(record["discarded"])) == (True, 1, 1)
-    assert read_json("results/m/summary.json")["input_tokens"] == 200
+    summary = read_json("results/m/summary.json")
+    assert (summary["input_tokens"], "warnings" in summary) == (200, False)
 
 
 def test_an_unknown_finish_reason_is_kept_beside_an_answer(run, server, oracle):
