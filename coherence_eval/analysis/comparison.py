@@ -8,7 +8,6 @@ from itertools import combinations
 from msgspec import structs
 
 from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.old_rules import old_rules
 from coherence_eval.analysis.statistics import Difference, holm, paired
 from coherence_eval.analysis.tables import OVERALL, group_label, groupings_of, notes, shared_metrics, show_interval
 from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
@@ -111,7 +110,7 @@ def mixed_rules(first: Run, second: Run) -> list[str]:
     rules = [
         {name for file in run.files for one in file.phases for name in one.manifest.rules} for run in (first, second)
     ]
-    differing = (set(old_rules(first)) ^ set(old_rules(second))) - {THINKING_REASKS}
+    differing = (set(first.old_rules_with_unrecorded) ^ set(second.old_rules_with_unrecorded)) - {THINKING_REASKS}
     return sorted(differing if first.task == second.task else differing & rules[0] & rules[1])
 
 

@@ -20,7 +20,7 @@ from coherence_eval.engine.layout import model_tag
 from coherence_eval.engine.phase import run_phase
 from coherence_eval.engine.plan import Reasking
 from coherence_eval.engine.resuming import check_resumable, earlier_manifests, keep_judge_rule
-from coherence_eval.engine.settled_replies import carry_reask_rule, keep_reask_rule
+from coherence_eval.engine.settled_replies import keep_reask_rule
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
 from coherence_eval.files import Json, absolute, safe_name
@@ -94,7 +94,6 @@ def _resume(stages: list[Stage], judge: Model, options: Options, folder: Path, t
         and read_result_file(path, PublishedHarness()).usage.replies
     ]
     judge = keep_judge_rule(judge, options, stages, earlier_manifests(stages) or alike)
-    carry_reask_rule(stages)
     for stage in stages:
         check_resumable(stage)
     for stage in stages:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.old_rules import old_rules
 from coherence_eval.analysis.statistics import Estimate, Interval, estimate
 from coherence_eval.benchmarks.base import Metric, Row, split
 from coherence_eval.files import Json
@@ -129,7 +128,7 @@ def notes(runs: Sequence[Run]) -> list[str]:
     for run in runs:
         lines += [f"{run.label} is incomplete: {problem}" for problem in problems(run)]
         lines += [f"{run.label}: {warning}" for warning in run.warnings.values()]
-        lines += old_rule_notes(run.label, old_rules(run))
+        lines += old_rule_notes(run.label, run.old_rules_with_unrecorded)
         if len(run.rows) < (total := len(everything[run.task])):
             lines.append(f"{run.label} covers only {len(run.rows)} of the {total} items here.")
     return list(dict.fromkeys(lines))

@@ -52,7 +52,7 @@ def encode(picture: Picture, policy: ImagePolicy, *, for_api: bool = False) -> b
         return picture.data or b""
     with _blaming(picture):
         data = without_bulky_metadata(_read(picture))
-        image = open_within_limits(data)
+        image = _open(data)
         fits = fitted_size(image.size, policy.max_pixels) == image.size
         if policy.images == "upright" and fits and _can_go_unchanged(image, data):
             return data
@@ -115,8 +115,12 @@ def fingerprint(picture: Picture) -> str:
 
 def open_within_limits(data: bytes) -> Image.Image:
     """Read a picture's header. Raises ValueError or OSError with the reason where it cannot be used."""
+    return _open(without_bulky_metadata(data))
+
+
+def _open(data: bytes) -> Image.Image:
     try:
-        image = Image.open(io.BytesIO(without_bulky_metadata(data)), formats=FORMATS)
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
     except UnidentifiedImageError:
         raise ValueError(f"not a picture in a known format ({', '.join(FORMATS)})") from None
     except Image.DecompressionBombError:

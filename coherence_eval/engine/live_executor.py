@@ -18,6 +18,7 @@ from coherence_eval.engine.progress import Progress
 from coherence_eval.messages import Failure, Reply, Request, Unusable
 from coherence_eval.problems import RunStopped
 from coherence_eval.runners.base import Runner
+from coherence_eval.store.usage import Usage
 
 _FEWEST_TRIES = 3
 _MOST_BILLED_TRIES = 4
@@ -101,15 +102,7 @@ class LiveExecutor:
                 started = self._now()
                 reply, unusable = await self._ask(call, request)
                 usage = item.store(call, request, reply, self._now() - started, usable=unusable is None)
-                try:
-                    if usage.replies_without_usage and (unusable or self._allowance.is_metered):
-                        self._allowance.charge_estimate(request, reply)
-                    else:
-                        charge(usage)
-                    if unusable is None:
-                        self._observe(request, reply)
-                except RunStopped as reason:
-                    self._stop(reason)
+                self._account(request, reply, usage, charge, usable=unusable is None)
                 if unusable:
                     raise unusable.problem from unusable
             except Exception as error:
@@ -119,6 +112,19 @@ class LiveExecutor:
                 raise
             self._replies_received += 1
             self._failures_in_a_row = 0.0
+
+    def _account(
+        self, request: Request, reply: Reply, usage: Usage, charge: Callable[[Usage], None], *, usable: bool
+    ) -> None:
+        try:
+            if usage.replies_without_usage and (not usable or self._allowance.is_metered):
+                self._allowance.charge_estimate(request, reply)
+            else:
+                charge(usage)
+            if usable:
+                self._observe(request, reply)
+        except RunStopped as reason:
+            self._stop(reason)
 
     async def _ask(self, call: Call, request: Request) -> tuple[Reply, Unusable | None]:
         try:

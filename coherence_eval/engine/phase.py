@@ -79,7 +79,7 @@ def _execute(pending: list[Pending], stages: list[Stage], model: Model, reasking
     most_pictures = max(item.most_pictures for item in pending)
     runner = open_runner(under_stored_rule(model, stages) if can.loads_weights else model, most_pictures)
     if can.loads_weights:
-        record_rule(stages, runner.template_moves_pictures and most_pictures > 0)
+        record_rule(stages, runner, most_pictures)
     for stage in busy if can.batched or can.loads_weights else ():
         stage.amend(not_applied=runner.not_applied)
     allowance = Allowance(budget, model, Usage.total(stage.journal.usage for stage in stages))
@@ -89,9 +89,8 @@ def _execute(pending: list[Pending], stages: list[Stage], model: Model, reasking
             with EndpointWatch(runner, model, stages, allowance, progress) as watch:
                 LiveExecutor(runner, model, reasking, allowance, progress, watch.observe).run(pending)
         else:
-            (FunctionExecutor if can.batched else LiveExecutor)(runner, model, reasking, allowance, progress).run(
-                pending
-            )
+            executor = FunctionExecutor if can.batched else LiveExecutor
+            executor(runner, model, reasking, allowance, progress).run(pending)
     # The next phase's model may need this one's memory.
     del runner
     gc.collect()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from coherence_eval.benchmarks.rules import LATEST, OLD, PICTURE_PLACES
 from coherence_eval.config.model import Model
 from coherence_eval.engine.stage import Stage
+from coherence_eval.runners.base import LocalRunner
 from coherence_eval.runners.chat_templates import INTERLEAVE
 
 
@@ -16,8 +17,8 @@ def under_stored_rule(model: Model, stages: Sequence[Stage]) -> Model:
     return replace(model, engine=replace(model.engine, engine_options=options))
 
 
-def record_rule(stages: Sequence[Stage], template_moves_pictures: bool) -> None:
-    rule = OLD if template_moves_pictures and not _are_new(stages) else LATEST
+def record_rule(stages: Sequence[Stage], runner: LocalRunner, most_pictures: int) -> None:
+    rule = OLD if runner.template_moves_pictures and most_pictures and not _are_new(stages) else LATEST
     for stage in stages:
         stage.amend(rules=stage.manifest.rules | {PICTURE_PLACES: rule})
 

@@ -27,7 +27,7 @@ from coherence_eval.engine.resuming import (
     keep_judge_rule,
     keep_picture_rule,
 )
-from coherence_eval.engine.settled_replies import carry_reask_rule, keep_reask_rule
+from coherence_eval.engine.settled_replies import keep_reask_rule
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.stages import illustration_stage, judge_stage
@@ -166,7 +166,6 @@ class Pipeline:
             [self._locked(make(*step)) for step in zip(variant.splits, variant.phases[-1], strict=True)]
         )
         keep_thinking_rule(variant.splits, *variant.phases[-2:])
-        carry_reask_rule(variant.phases[-1])
         return variant.phases[-1]
 
     def _check_settings(self, variant: _Variant) -> None:

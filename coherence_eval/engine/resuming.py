@@ -93,11 +93,6 @@ def keep_judge_rule(judge: Model, options: Options, stages: Sequence[Stage], ear
     return judge
 
 
-def stored_rule(stage: Stage, name: str) -> int | None:
-    """None for a file without replies, and for one that is older than the rule."""
-    return stage.stored.rules.get(name) if stage.stored and stage.resumed else None
-
-
 def set_rules(stages: Sequence[Stage], rules: dict[str, int]) -> None:
     for stage in stages:
         stage.manifest = replace(stage.manifest, rules=stage.manifest.rules | rules)

@@ -91,9 +91,8 @@ class Rescoring:
         if json_line([old.get(name) for name in derived]) != json_line([new[name] for name in derived]):
             adopted = all(attempt["seed"] is None for attempt in attempts) and bool(attempts)
             stage.journal.add_record(stage.journal.dialect.merged(old, new) if adopted else new)
-        if old["status"] == "failed" or list(map(identity, kept(attempts_in(old)))) != list(
-            map(identity, kept(attempts))
-        ):
+        before, now = (list(map(identity, kept(replies))) for replies in (attempts_in(old), attempts))
+        if old["status"] == "failed" or before != now:
             return False
         self.count(plain_scores(old["scores"]), new["scores"])
         return bool(old["status"] == "ok" and new["status"] != "ok")

@@ -7,7 +7,7 @@ from coherence_eval.benchmarks.base import Call
 from coherence_eval.benchmarks.rules import LATEST, OLD, THINKING_REASKS
 from coherence_eval.benchmarks.thinking import rules_differ
 from coherence_eval.engine.plan import Reasking
-from coherence_eval.engine.resuming import set_rules, stored_rule
+from coherence_eval.engine.resuming import set_rules
 from coherence_eval.engine.scoring import counted
 from coherence_eval.engine.stage import Stage
 from coherence_eval.messages import Reply
@@ -22,17 +22,10 @@ class _Sparing(Reasking):
         return super().is_due(call, replies, earlier_rounds) and not (replies and replies[-1].text in self.settled)
 
 
-def carry_reask_rule(stages: Sequence[Stage]) -> None:
-    """For a manifest that is written before its phase begins."""
-    for stage in stages:
-        if rule := stored_rule(stage, THINKING_REASKS):
-            set_rules([stage], {THINKING_REASKS: rule})
-
-
 def keep_reask_rule(stages: Sequence[Stage], reasking: Reasking) -> Reasking:
     settled: set[str] = set()
     for stage in stages:
-        rule = stored_rule(stage, THINKING_REASKS)
+        rule = stage.stored_rule(THINKING_REASKS)
         own = set() if rule == LATEST else set(_settled(stage, reasking, all_of_them=rule == OLD))
         set_rules([stage], {THINKING_REASKS: rule or (OLD if own else LATEST)})
         settled |= own

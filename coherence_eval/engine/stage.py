@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from coherence_eval.benchmarks.rules import LATEST, OLD, PICTURE_BYTES, PICTURE_PLACES
+from coherence_eval.benchmarks.rules import LATEST, OLD, PICTURE_BYTES, PICTURE_PLACES, THINKING_REASKS
 from coherence_eval.engine.task import Task
 from coherence_eval.messages import Picture, PreparedPicture, with_pictures
 from coherence_eval.runners.registry import capabilities
@@ -30,19 +30,24 @@ class Stage:
         if self.resumed:
             # Format 1 has no date, so the file's own is the best that there is.
             days.append(date.fromtimestamp(self.path.stat().st_mtime).isoformat())
-        if self.stored and self.resumed:
-            days += filter(None, [self.stored.started])
-            self.manifest = replace(self.manifest, not_applied=self.stored.not_applied)
-        warnings = self.stored.warnings if self.stored and self.resumed else {}
-        self.manifest = replace(self.manifest, started=min(days), warnings=warnings)
-        if capabilities(self.manifest.settings.get("model") or "").loads_weights:
-            self._carry_picture_places()
+        earlier = self.stored if self.resumed else None
+        if earlier:
+            days += filter(None, [earlier.started])
+            self.manifest = replace(self.manifest, not_applied=earlier.not_applied)
+        # These are settled only when its phase runs, and the manifest may be written before that.
+        rules = {name: rule for name in (THINKING_REASKS, PICTURE_PLACES) if (rule := self.stored_rule(name))}
+        if not self.resumed and capabilities(self.manifest.settings.get("model") or "").loads_weights:
+            rules[PICTURE_PLACES] = LATEST
+        self.manifest = replace(
+            self.manifest,
+            started=min(days),
+            warnings=earlier.warnings if earlier else {},
+            rules=self.manifest.rules | rules,
+        )
 
-    def _carry_picture_places(self) -> None:
-        """A file that is older than the rule stays without it until its model is loaded."""
-        rule = (self.stored and self.stored.rules.get(PICTURE_PLACES)) if self.resumed else LATEST
-        if rule:
-            self.manifest = replace(self.manifest, rules=self.manifest.rules | {PICTURE_PLACES: rule})
+    def stored_rule(self, name: str) -> int | None:
+        """None for a file without replies, and for one that is older than the rule."""
+        return self.stored.rules.get(name) if self.stored and self.resumed else None
 
     @property
     def path(self) -> Path:

@@ -11,7 +11,7 @@ from typing import Any
 
 from coherence_eval.benchmarks.rules import LATEST, OLD, THINKING
 from coherence_eval.benchmarks.thinking import rules_differ
-from coherence_eval.engine.resuming import set_rules, stored_rule
+from coherence_eval.engine.resuming import set_rules
 from coherence_eval.engine.scoring import counted
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
@@ -41,7 +41,7 @@ def keep_thinking_rule(splits: Sequence[Split], answers: Sequence[Stage], stages
         return
     for split, before, stage in zip(splits, answers, stages, strict=True):
         records = (before.journal.record(key) for key in stage.journal.known_keys() if _is_answered(split, before, key))
-        rule = stored_rule(stage, THINKING) or (OLD if any(_differs(split, one) for one in records) else LATEST)
+        rule = stage.stored_rule(THINKING) or (OLD if any(_differs(split, one) for one in records) else LATEST)
         set_rules([stage], {THINKING: rule})
     if any(stage.manifest.rules[THINKING] == OLD for stage in stages):
         set_rules([stage for stage in stages if not stage.resumed], {THINKING: OLD})

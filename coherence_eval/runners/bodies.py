@@ -7,8 +7,6 @@ from typing import Any
 
 import httpx2
 
-from coherence_eval.runners.providers.api_error import ApiError, retry_after
-
 Listener = Callable[[Any], bool]
 """Takes each event of a stream, and says whether it was the last."""
 
@@ -30,14 +28,6 @@ async def receive(response: httpx2.Response, listen: Listener) -> bytes | None:
         return None
     finally:
         await response.aclose()
-
-
-def status_error(response: httpx2.Response) -> ApiError:
-    try:
-        body = json.loads(response.text)
-    except (ValueError, RecursionError):
-        body = response.text
-    return ApiError(response.status_code, body, retry_after(response.headers))
 
 
 class Upload:

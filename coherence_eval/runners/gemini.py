@@ -27,7 +27,7 @@ class GeminiRunner(RemoteRunner[GeminiContent]):
             httpx_async_client=self._http,
         )
         # Naming both keeps the SDK from looking for other credentials, on this machine or from a cloud's metadata.
-        self._client = genai.Client(vertexai=False, api_key=model.api_key or "EMPTY", http_options=options)
+        self._client = genai.Client(vertexai=False, api_key=self._key, http_options=options)
 
     async def _send(
         self, request: Request, upload: Upload, streamed: bool, listen: Listener

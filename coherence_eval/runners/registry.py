@@ -115,12 +115,8 @@ def _uses_ray(model: Model) -> bool:
 
 
 def _check_endpoint(model: Model) -> None:
-    native, key, variable, setting = (
-        APIS[model.runner].native,
-        model.api_key,
-        key_variable(model),
-        address_setting(model),
-    )
+    native, key = APIS[model.runner].native, model.api_key
+    variable, setting = key_variable(model), address_setting(model)
     if model.transport.api_base is None and key is None:
         wanted = (
             f"a key: set {variable}" if native else f"an API: set {setting} to its address and {variable} to your key"

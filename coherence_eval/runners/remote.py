@@ -42,6 +42,8 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         if self.concurrency < wanted:
             say(f"The limit on open files (ulimit -n) lowers the concurrency from {wanted} to {self.concurrency}.")
         self._address = address_in_use(model)
+        # Without a key, an SDK would look for other credentials on this machine.
+        self._key = model.api_key or "EMPTY"
         self._http = http_client(self._address, self.concurrency)
         self._uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
         self._ever_connected = self._ever_answered = False

@@ -125,7 +125,7 @@ class VllmRunner:
             finish_reason=choice.finish_reason,
             input_tokens=len(final.prompt_token_ids),
             output_tokens=len(choice.token_ids),
-            logprobs={entry.decoded_token: max(entry.logprob, -9999.0) for entry in rising} or None,
+            logprobs={entry.decoded_token: entry.logprob for entry in rising} or None,
         )
 
     async def close(self) -> None:

@@ -181,7 +181,7 @@ class Journal:
         return end == self.path.stat().st_size and (not end or self._file.read(end - 1, 1) == b"\n")
 
     def _append(self, key: str, record: Json) -> None:
-        line, usage = json_line(record), Usage.of([*record.get("discarded", ()), *record["attempts"]])
+        line, usage = json_line(record), Usage.of(attempts_in(record))
         self.stored[key] = Stored(self._file.append(line), len(line), record["status"], usage)
 
     def _close_files(self) -> None:

@@ -8,10 +8,12 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Metric, Row
 from coherence_eval.benchmarks.registry import BUILT_IN, benchmark_class, open_benchmarks
-from coherence_eval.benchmarks.rules import OLD
+from coherence_eval.benchmarks.rules import OLD, THINKING
+from coherence_eval.benchmarks.thinking import rules_differ
 from coherence_eval.data.sources import Origin
 from coherence_eval.files import Json
 from coherence_eval.store.manifest import Manifest
+from coherence_eval.store.records import attempts_in
 from coherence_eval.store.result_file import ResultFile
 
 
@@ -72,6 +74,12 @@ class Run:
         rules = (rule for file in self.files for phase in file.phases for rule in phase.manifest.rules.items())
         return sorted({name for name, version in rules if version == OLD})
 
+    @cached_property
+    def old_rules_with_unrecorded(self) -> list[str]:
+        """Also the one that a manifest names only once it has been resumed, which takes reading the answers."""
+        saw_thinking = any(_saw_thinking(*file.phases[:2]) for file in self.files if file.before)
+        return sorted({*self.old_rules, *[THINKING] * saw_thinking})
+
     @property
     def warnings(self) -> dict[str, str]:
         """What its replies gave cause to doubt, by kind."""
@@ -101,3 +109,11 @@ class Run:
         benchmark = open_benchmarks(spec, {**self.manifest.benchmark_options, **options})[0]
         same = (benchmark.name, benchmark.variant) == (self.manifest.benchmark, self.manifest.variant)
         return benchmark if same else None
+
+
+def _saw_thinking(answers: ResultFile, following: ResultFile) -> bool:
+    if THINKING in following.manifest.rules or following.manifest.benchmark_spec.lower() not in BUILT_IN:
+        return False
+    records = (answers.record(key) or {} for key in following.places)
+    final = ({attempt["call"]: attempt["text"] for attempt in attempts_in(record)} for record in records)
+    return any(rules_differ(text) for texts in final for text in texts.values())

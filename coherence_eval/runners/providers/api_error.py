@@ -38,7 +38,7 @@ class ApiError:
     body: Any
     retry_after: float | None = None
     billed: Reply | None = None
-    """What there was of a reply, where it came with usage."""
+    """What there was of a reply, if it was billed."""
     sent: str = ""
     """The request's text, which the error may quote."""
     model: str = ""
@@ -48,7 +48,7 @@ class ApiError:
         """The error, then the one that a gateway wrapped in it."""
         layers, body = list[Json](), self.body
         while body and len(layers) < _DEEPEST:
-            body = _decoded(body)
+            body = decoded(body)
             body = body[0] if isinstance(body, list) and body else body
             fields = body if isinstance(body, dict) else {"message": body}
             inner = fields.get("error")
@@ -156,7 +156,8 @@ def retry_after(headers: Any) -> float | None:
         return None
 
 
-def _decoded(body: Any) -> Any:
+def decoded(body: Any) -> Any:
+    """As JSON if it is a string that holds some, and else as it is."""
     try:
         return json.loads(body) if isinstance(body, str) else body
     except (ValueError, RecursionError):

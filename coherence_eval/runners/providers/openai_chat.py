@@ -40,7 +40,7 @@ class OpenAIChat(Wire):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         # Ark refuses the two together.
-        named = model.sampling.extra_body.get("max_completion_tokens") is not None
+        named = self.extra_body.get("max_completion_tokens") is not None
         self._length_field = "max_completion_tokens" if named else "max_tokens"
         self._recognize(f"{model.transport.api_base} {model.name}")
         ignored = (name for endpoint in self.endpoints for name in endpoint.ignores)
@@ -52,7 +52,7 @@ class OpenAIChat(Wire):
     def adapt(self, error: ApiError, sent: Json, streamed: bool) -> bool:
         if self.refused_field(error, sent) == "max_tokens" and not error.objects_to_size:
             self._length_field = "max_completion_tokens"
-            return not self._model.sampling.extra_body.keys() & {"max_tokens", "max_completion_tokens"}
+            return not self.extra_body.keys() & {"max_tokens", "max_completion_tokens"}
         cannot_stream = "messages" not in sent
         return super().adapt(error, sent, streamed or cannot_stream)
 
@@ -94,7 +94,7 @@ class OpenAIChat(Wire):
 
     def _with_extra(self, body: Json) -> Json:
         """An extra field replaces ours whole."""
-        return without_nulls(body | self._model.sampling.extra_body | ({"stream": True} if "stream" in body else {}))
+        return without_nulls(body | self.extra_body | ({"stream": True} if "stream" in body else {}))
 
     def _picture_part(self, picture: Picture) -> Json:
         url = f"data:{PICTURE_TYPE};base64,{PICTURE_DATA}"

@@ -58,8 +58,9 @@ class ChatStream(Stream):
             if (choice.get("logprobs") or {}).get("content"):
                 self._choice.setdefault("logprobs", choice["logprobs"])
             error = error or choice.get("error")
-            # A filter may overrule a normal stop.
-            if choice.get("finish_reason") not in (None, "", "null", self.finished and "stop"):
+            reason = choice.get("finish_reason")
+            # A filter may overrule a normal stop, but not the other way round.
+            if reason not in (None, "", "null") and not (self.finished and reason == "stop"):
                 self._choice |= {name: choice.get(name) for name in ("finish_reason", "native_finish_reason")}
                 self.finished |= not (error or self.error)
         if error and not self.finished:

@@ -174,7 +174,7 @@ def finished(reply: Reply, *reasons: Any) -> Reply | ApiError:
     if reply.finish_reason == "refusal":
         known = "refusal"
     elif known == "error":
-        cut = replace(reply, finish_reason="other", provider_finish_reason=said)
+        cut = replace(reply, provider_finish_reason=said)
         return ApiError(200, f"the reply ended with '{said}'", billed=billed(cut))
     elif not given and reply.text.strip():
         known = "stop"  # Some servers never give a reason.
