@@ -35,8 +35,14 @@ def test_a_replica_whose_vllm_engine_dies_is_restarted(tiny_qwen, tmp_path):
     process = spawn("run", data, "--model", f"vllm:{tiny_qwen}", *flags)
     wait_until(lambda: process.poll() is not None or (file.exists() and b"\n" in file.read_bytes()), 600)
     assert process.poll() is None, finished(process)
-    family = psutil.Process(process.pid).children(recursive=True)
-    (engine,) = [child for child in family if "EngineCore" in " ".join(child.cmdline())]
+
+    def engines():
+        children = psutil.Process(process.pid).children(recursive=True)
+        return [child for child in children if "EngineCor" in " ".join([child.name(), *child.cmdline()])]
+
+    # One look at the process table can miss it. The kernel cuts a process's name to 15 characters.
+    wait_until(engines, 10)
+    (engine,), family = engines(), psutil.Process(process.pid).children(recursive=True)
     engine.kill()
     assert file.read_bytes().count(b"\n") < 16
     code, _, err = finished(process)
