@@ -201,6 +201,10 @@ class Benchmark(ABC, Generic[Content]):
     @abstractmethod
     def read(self, item: Item[Content], replies: Replies) -> Outcome: ...
 
+    def illustrator_inputs(self, item: Item[Content]) -> list[Picture]:
+        """The pictures that an interleaved answer edits or composes, which its illustrator must see."""
+        return []
+
     def judge(self, item: Item[Content], prediction: Any) -> list[Call]:
         return []
 

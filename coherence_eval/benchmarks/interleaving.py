@@ -8,7 +8,7 @@ from typing import NotRequired, TypedDict
 
 from pydantic import BaseModel, TypeAdapter
 
-from coherence_eval.benchmarks.base import Source
+from coherence_eval.benchmarks.base import Replies, Source, last_text
 from coherence_eval.benchmarks.schema import Words
 from coherence_eval.benchmarks.thinking import passed_on
 from coherence_eval.messages import Part, Picture, Text
@@ -42,6 +42,10 @@ def blocks_of_reply(reply: str, rules: Mapping[str, int] | None = None) -> list[
         for text, description in zip(described[::2], described[1::2], strict=True)
     ]
     return [*blocks, {"text": rest.strip(), "image": None}] if rest.strip() else blocks
+
+
+def blocks_of_answer(replies: Replies, rules: Mapping[str, int]) -> list[Block]:
+    return blocks_of_reply(last_text(replies, "answer"), rules)
 
 
 def outside_blocks(written: object, source: Source) -> list[Block]:

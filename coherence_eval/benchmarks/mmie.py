@@ -22,7 +22,7 @@ from coherence_eval.benchmarks.base import (
     last_text,
     split,
 )
-from coherence_eval.benchmarks.interleaving import Block, WrittenBlock, blocks_of_reply, outside_blocks, parts_of
+from coherence_eval.benchmarks.interleaving import Block, WrittenBlock, blocks_of_answer, outside_blocks, parts_of
 from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
 from coherence_eval.benchmarks.replies import rating
 from coherence_eval.benchmarks.rules import LATEST, THINKING
@@ -103,7 +103,7 @@ class Mmie(Benchmark[Question]):
         return [Call("answer", Request.of(*parts))]
 
     def read(self, item: Item[Question], replies: Replies) -> Outcome:
-        return Outcome(blocks_of_reply(last_text(replies, "answer"), self.rules), fields={"id": item.key})
+        return Outcome(blocks_of_answer(replies, self.rules), fields={"id": item.key})
 
     def judge(self, item: Item[Question], prediction: Any) -> list[Call]:
         question, category = item.content.parts, item.groups["category"]

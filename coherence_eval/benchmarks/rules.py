@@ -4,6 +4,10 @@ OLD, LATEST = 1, 2
 
 DISTRACTORS, PICTURE_BYTES, JUDGE_PICTURES = "distractors", "picture_bytes", "judge_pictures"
 THINKING, THINKING_REASKS, PICTURE_PLACES = "thinking", "thinking_reasks", "picture_places"
+TASK_SENTENCE = "task_sentence"
+
+ALWAYS_RECORDED: dict[str, tuple[str, str]] = {}
+"""A manifest of this benchmark and phase that does not name the rule is older than it, and so is on the old one."""
 
 OLD_RULES = {
     DISTRACTORS: "its distractors are not those of new runs, unless those are given --rules-from with its results",

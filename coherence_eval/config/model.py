@@ -33,6 +33,10 @@ class Model:
     """The model itself, where the caller holds it."""
     address_source: str = ""
     """Where the API's address came from, in words."""
+    upstream_fields: bool = False
+    """Requests to an OpenAI-style API have the fields of the published COHERENCE harness."""
+    sends_seed: bool = True
+    """Whether an API is told each attempt's seed."""
 
     def flag(self, option: str) -> str:
         return flag(self.flag_prefix + option)

@@ -88,10 +88,17 @@ class Sampling(Checked):
 @_flags("Pictures")
 @dataclass(frozen=True)
 class ImagePolicy(Checked):
-    images: Literal["upright", "upstream"] = "upright"
-    """upright: turned by EXIF, transparency on white. upstream: the published harness's pixels."""
+    images: Literal["upright", "upstream", "plain", "qwen"] = "upright"
+    """upright: turned by EXIF, on white. upstream: COHERENCE's pixels. plain: only made RGB. qwen: as qwen-vl-utils."""
     max_pixels: int | None = None
     """Scale larger pictures down to this area (width times height)."""
+    min_pixels: int | None = None
+    """With --images qwen, scale smaller pictures up to this area."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_pixels and self.images != "qwen":
+            raise UsageError("--min-pixels works with --images qwen alone: add that, or leave it out")
 
 
 @_flags("Requests")

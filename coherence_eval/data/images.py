@@ -26,9 +26,13 @@ FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 UNREADABLE = "unreadable"
 """The fingerprint of a picture that is absent or refused."""
 
+LOSSLESS_POLICIES = ("plain", "qwen")
+"""Those that copy a benchmark's own pixels, which no later step may change."""
+
 _TOO_LARGE = f"over the limit of {MAX_FILE_BYTES // 2**20} MB a file"
 _LASTING_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
 _GATE = PixelGate(64_000_000)
+_QWEN_STEP = 28
 _STRIP_PIXELS = 100_000
 _ORIENTATION_TAG = 0x0112
 _EXIF_ERRORS = (SyntaxError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError, OSError, struct.error)
@@ -53,10 +57,13 @@ def encode(picture: Picture, policy: ImagePolicy, *, for_api: bool = False) -> b
     with _blaming(picture):
         data = without_bulky_metadata(_read(picture))
         image = _open(data)
-        fits = fitted_size(image.size, policy.max_pixels) == image.size
-        if policy.images == "upright" and fits and _can_go_unchanged(image, data):
+        size = sent_size(image.size, policy)
+        fits = size == image.size
+        if policy.images != "upstream" and fits and _can_go_unchanged(image, data):
             return data
         with _decoding(image):
+            if policy.images in LOSSLESS_POLICIES:
+                return _png(image, size, on_white=policy.images == "qwen" and image.mode == "RGBA")
             if policy.images == "upright":
                 return _jpeg(upright(image), policy, subsampling=0)
             if fits and not for_api:
@@ -88,7 +95,7 @@ def measure(picture: Picture, policy: ImagePolicy) -> tuple[int, int, int]:
         size = open_within_limits(data).size
     except (OSError, ValueError, SyntaxError, EOFError):
         return 0, 0, 0
-    return *fitted_size(size, policy.max_pixels), len(data)
+    return *sent_size(size, policy), len(data)
 
 
 def read_checked(picture: Picture) -> bytes:
@@ -157,6 +164,19 @@ def upright(image: Image.Image) -> Image.Image:
     if not image.has_transparency_data:
         flat.info = image.info  # Pillow writes its comment into a JPEG, as it does for an RGB picture.
     return _replacing(image, flat)
+
+
+def sent_size(size: tuple[int, int], policy: ImagePolicy) -> tuple[int, int]:
+    if policy.images != "qwen":
+        return fitted_size(size, policy.max_pixels)
+    area, rounded = math.prod(size), [max(_QWEN_STEP, round(side / _QWEN_STEP) * _QWEN_STEP) for side in size]
+    if policy.max_pixels and math.prod(rounded) > policy.max_pixels:
+        shrink = math.sqrt(area / policy.max_pixels)
+        rounded = [max(1, math.floor(side / shrink / _QWEN_STEP)) * _QWEN_STEP for side in size]
+    elif policy.min_pixels and math.prod(rounded) < policy.min_pixels:
+        growth = math.sqrt(policy.min_pixels / area)
+        rounded = [math.ceil(side * growth / _QWEN_STEP) * _QWEN_STEP for side in size]
+    return rounded[0], rounded[1]
 
 
 def fitted_size(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int]:
@@ -229,6 +249,18 @@ def _jpeg(image: Image.Image, policy: ImagePolicy, **options: int) -> bytes:
         del image.info["comment"]
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=95, **options)
+    return buffer.getvalue()
+
+
+def _png(image: Image.Image, size: tuple[int, int], on_white: bool) -> bytes:
+    flat = Image.new("RGB", image.size, "white") if on_white else image.convert("RGB")
+    if on_white:
+        flat.paste(image, mask=image)
+    flat = _replacing(image, flat)
+    flat = flat if size == flat.size else _replacing(flat, flat.resize(size, Image.Resampling.BICUBIC))
+    flat.info = {}  # A server would act on a rotation or a transparent colour that is named there.
+    buffer = io.BytesIO()
+    flat.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
 
 

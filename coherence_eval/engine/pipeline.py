@@ -15,6 +15,7 @@ from coherence_eval.config.roles import illustrator_model, judge_model
 from coherence_eval.console import say
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.illustration import illustration_stage
 from coherence_eval.engine.layout import Place
 from coherence_eval.engine.neighbour import neighbours_of
 from coherence_eval.engine.phase import run_phase
@@ -30,7 +31,7 @@ from coherence_eval.engine.resuming import (
 from coherence_eval.engine.settled_replies import keep_reask_rule
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
-from coherence_eval.engine.stages import illustration_stage, judge_stage
+from coherence_eval.engine.stages import judge_stage
 from coherence_eval.engine.summaries import write_file_summary, write_folder_summary
 from coherence_eval.engine.thinking_rule import keep_thinking_rule, retie_followers
 from coherence_eval.problems import FunctionFailed, RunStopped, UsageError

@@ -1,4 +1,4 @@
-"""Each phase's result file and tasks: answering, illustrating and judging."""
+"""Each phase's result file and tasks: answering and judging."""
 
 import os
 from collections.abc import Callable
@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from coherence_eval.benchmarks.base import Benchmark, Call, Outcome, Replies, last_text
-from coherence_eval.benchmarks.interleaving import MAX_DRAWN_PICTURES, Block, rebased
+from coherence_eval.benchmarks.base import Benchmark, Outcome, Replies
+from coherence_eval.benchmarks.interleaving import rebased
 from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import changed
@@ -18,8 +18,7 @@ from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
 from coherence_eval.engine.thinking_rule import shown_prediction
 from coherence_eval.files import digest, safe_name
-from coherence_eval.messages import Request
-from coherence_eval.runners.registry import full_name, short_name
+from coherence_eval.runners.registry import short_name
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import FORMAT_VERSION, Manifest, Phase, following_name, library_versions
@@ -58,30 +57,6 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
     return Stage(Journal(place.path, dialect), manifest, partial(answer_task, split))
 
 
-def illustration_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> Stage:
-    folder = answers.path.parent / f"drawn-by-{safe_name(tag or short_name(model))}"
-
-    def task(key: str, prediction: list[Block]) -> Task:
-        blocks = rebased(prediction, answers.path.parent, to=folder)
-        wanted = [index for index, block in enumerate(blocks) if block.get("description") and not block["image"]]
-        calls = [
-            Call(f"picture-{index}", Request.of(blocks[index]["description"], draw=True))
-            for index in wanted[:MAX_DRAWN_PICTURES]
-        ]
-
-        def conclude(replies: Replies) -> Outcome:
-            paths = (last_text(replies, f"picture-{index}") for index in range(len(blocks)))
-            return Outcome(
-                [block | {"image": path or block["image"]} for block, path in zip(blocks, paths, strict=True)]
-            )
-
-        return Task(calls, None, conclude)
-
-    settings = {"model": f"{model.runner}:{full_name(model)}", "extra_body": model.sampling.extra_body}
-    manifest = replace(answers.manifest, settings=settings, prices=model.prices, metrics=())
-    return _following(split, answers, "illustrate", folder, manifest, task)
-
-
 def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> Stage:
     benchmark, folder = split.benchmark, answers.path.parent / f"judged-by-{safe_name(tag or short_name(model))}"
 
@@ -101,10 +76,10 @@ def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> 
         prices=model.prices,
         metrics=benchmark.judge_metrics,
     )
-    return _following(split, answers, "judge", folder, manifest, task)
+    return following(split, answers, "judge", folder, manifest, task)
 
 
-def _following(
+def following(
     split: Split, before: Stage, phase: Phase, folder: Path, manifest: Manifest, make: Callable[[str, Any], Task]
 ) -> Stage:
     """A phase on the predictions of the one before, each record tied to the hash of its prediction."""

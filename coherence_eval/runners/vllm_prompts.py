@@ -74,7 +74,8 @@ class VllmPrompts:
 
     def _picture_part(self, picture: Picture) -> Json:
         image = images.decode(picture, self._model.policy)
-        image = self._for_qwen(image) if self._qwen_patch_size else image.convert("RGB")
+        is_final = self._model.policy.images in images.LOSSLESS_POLICIES
+        image = self._for_qwen(image) if self._qwen_patch_size and not is_final else image.convert("RGB")
         if self._for_mistral:
             return {"type": "image_url", "image_url": {"url": _data_url(image)}}
         return {"type": "image_pil", "image_pil": image}

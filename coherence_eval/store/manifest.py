@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 
 from coherence_eval.benchmarks.base import Metric
-from coherence_eval.benchmarks.rules import OLD, OLD_RULES
+from coherence_eval.benchmarks.rules import ALWAYS_RECORDED, OLD, OLD_RULES
 from coherence_eval.config.model import Prices
 from coherence_eval.files import Json, write_json
 from coherence_eval.problems import UsageError
@@ -20,6 +20,16 @@ FORMAT_VERSION = 2
 SUFFIX = ".manifest.json"
 
 Phase = Literal["answer", "illustrate", "judge", "errors"]
+
+
+@dataclass(frozen=True)
+class OfficialUse:
+    """How a phase followed its authors' protocol."""
+
+    commit: str | None = None
+    """That of the clone, where git could tell."""
+    departures: Json = field(default_factory=dict)
+    """Each option that was not as the authors have it, with its value. A key of several words is no option."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +45,7 @@ class Manifest:
     """Of the model under test, in every phase."""
     wording: str
     """ours, upstream or custom."""
+    official: OfficialUse | None = None
     settings: Json = field(default_factory=dict)
     """What changes answers. A file holds answers under one set of these only."""
     not_applied: tuple[str, ...] = ()
@@ -99,9 +110,16 @@ def read_manifest(result_file: Path) -> Manifest | None:
         stored = json.loads(path.read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise UsageError(f"{path} was written by a newer coherence-eval: upgrade to read it")
-        return msgspec.convert(_from_format_1(stored) if stored["format_version"] == 1 else stored, Manifest)
+        manifest = msgspec.convert(_from_format_1(stored) if stored["format_version"] == 1 else stored, Manifest)
+        return replace(manifest, rules=_rules_it_predates(manifest) | manifest.rules)
     except (ValueError, LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise UsageError(f"{path} is damaged ({error}): restore it, or use another --tag") from None
+
+
+def _rules_it_predates(manifest: Manifest) -> dict[str, int]:
+    own_words = manifest.phase != "answer" or manifest.wording == "ours"
+    where = manifest.benchmark_spec.lower(), manifest.phase
+    return {name: OLD for name, applies in ALWAYS_RECORDED.items() if applies == where and own_words}
 
 
 def _from_format_1(stored: Json) -> Json:

@@ -13,6 +13,7 @@ from coherence_eval.benchmarks.thinking import rules_differ
 from coherence_eval.data.sources import Origin
 from coherence_eval.files import Json
 from coherence_eval.store.manifest import Manifest
+from coherence_eval.store.protocol import Protocol, protocol_of
 from coherence_eval.store.records import attempts_in
 from coherence_eval.store.result_file import ResultFile
 
@@ -40,6 +41,10 @@ class Run:
     @property
     def wording(self) -> str:
         return " and ".join(sorted({file.phases[0].manifest.wording for file in self.files}))
+
+    @property
+    def protocol(self) -> Protocol:
+        return protocol_of([[phase.manifest for phase in file.phases] for file in self.files])
 
     @property
     def column_order(self) -> tuple[str, ...]:

@@ -41,6 +41,8 @@ def summarize(run: Run, benchmark: Benchmark[Any] | None) -> Json:
         "benchmark": run.manifest.benchmark,
         "variant": run.manifest.variant or None,
         "wording": run.wording,
+        "protocol": run.protocol.name,
+        "departures": list(run.protocol.departures),
         "complete": run.complete,
         "problems": problems(run),
         **_figures(rows, run.metrics),

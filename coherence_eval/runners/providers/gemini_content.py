@@ -82,7 +82,7 @@ class GeminiContent(Wire):
             "maxOutputTokens": 1 if request.logprobs else sampling.max_tokens,
             "temperature": None if sampling.omit_temperature else sampling.temperature,
             "topP": sampling.top_p,
-            "seed": request.seed,
+            "seed": request.seed if self._model.sends_seed else None,
             "thinkingConfig": self._thinking,
         }
         if request.schema:

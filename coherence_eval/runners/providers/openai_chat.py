@@ -41,7 +41,8 @@ class OpenAIChat(Wire):
         super().__init__(model)
         # Ark refuses the two together.
         named = self.extra_body.get("max_completion_tokens") is not None
-        self._length_field = "max_completion_tokens" if named else "max_tokens"
+        self._may_fall_back = model.upstream_fields and not self.extra_body.keys() & set(_LENGTHS.split("|"))
+        self._length_field = "max_completion_tokens" if named or self._may_fall_back else "max_tokens"
         self._recognize(f"{model.transport.api_base} {model.name}")
         ignored = (name for endpoint in self.endpoints for name in endpoint.ignores)
         self.not_applied += [name for name in ignored if getattr(model.sampling, name) is not None]
@@ -50,7 +51,14 @@ class OpenAIChat(Wire):
         return "/images/generations" if request.draw else "/chat/completions"
 
     def adapt(self, error: ApiError, sent: Json, streamed: bool) -> bool:
-        if self.refused_field(error, sent) == "max_tokens" and not error.objects_to_size:
+        field = self.refused_field(error, sent)
+        # As in the published harness, since a server that lacks the newer field need not name it.
+        suspect = "max_completion_tokens" in sent and field in ("max_completion_tokens", None)
+        if self._may_fall_back and suspect and error.meaning == "rejected" and not error.objects_to_size:
+            self._length_field = "max_tokens"
+            return True
+        if field == "max_tokens" and not error.objects_to_size:
+            self._may_fall_back = False
             self._length_field = "max_completion_tokens"
             return not self.extra_body.keys() & {"max_tokens", "max_completion_tokens"}
         cannot_stream = "messages" not in sent
@@ -63,6 +71,8 @@ class OpenAIChat(Wire):
         return ChatStream()
 
     def _read(self, request: Request, body: Any) -> Reply | ApiError:
+        if body.get("choices") and self._length_field != "max_tokens":
+            self._may_fall_back = False
         if fingerprint := body.get("system_fingerprint"):
             self._recognize(str(fingerprint)[:100])
         return read_picture(body) if request.draw else read_completion(body)
@@ -77,11 +87,11 @@ class OpenAIChat(Wire):
         schema = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": request.schema, "strict": True}}
         body = {
             "model": self._model.name,
-            "messages": chat_messages(request, self._picture_part),
+            "messages": chat_messages(request, self._picture_part, always_parts=self._model.upstream_fields),
             self._length_field: 1 if request.logprobs else sampling.max_tokens,
             "temperature": None if sampling.omit_temperature else sampling.temperature,
             "top_p": sampling.top_p,
-            "seed": request.seed,
+            "seed": request.seed if self._model.sends_seed else None,
             "reasoning_effort": sampling.reasoning_effort,
             "chat_template_kwargs": sampling.chat_template_options or None,
             "response_format": schema if request.schema else None,
