@@ -57,6 +57,7 @@ def evaluate(
     given |= {role: function_spec(function) for role, function in functions.items()}
     if given.get("tag") is not None:
         given["tag"] = str(given["tag"])  # A training step is a natural tag.
+    presets = replace(presets, given=frozenset(name for name, value in given.items() if value is not None))
     command = validated(_Command, {name: given.pop(name) for name in named if name in given})
     if command.model is None:
         raise UsageError("name the model, as the second argument or in a config file")

@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 
 KEY = "sk-test-0123456789abcdef"
 PROVIDERS = ("ANTHROPIC_", "GEMINI_", "GOOGLE_", "OPENAI_")
+VARIABLES = ("OFFICIAL", "UPSTREAM_PROMPTS", "IMAGES_ROOT", "JSONL_DIR")
 
 
 class Result(NamedTuple):
@@ -31,7 +32,7 @@ def pytest_runtest_setup(item):
 def isolated(monkeypatch, tmp_path):
     """No test can reach a developer's own endpoint, key or results."""
     for name in list(os.environ):
-        if "API_" in name or name.startswith(PROVIDERS) or name in ("UPSTREAM_PROMPTS", "IMAGES_ROOT", "JSONL_DIR"):
+        if "API_" in name or name.startswith(PROVIDERS) or name in VARIABLES:
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 

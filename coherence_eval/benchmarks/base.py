@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
 
+from coherence_eval.config.official import Official
 from coherence_eval.config.options import Checked
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Reply, Request
@@ -19,6 +20,7 @@ from coherence_eval.messages import Part, Picture, Reply, Request
 Content = TypeVar("Content")
 UNSEEN = ("failed", "missing")
 """The statuses of items that the model never saw."""
+OUTSIDE_VERDICT = "outside-verdict"
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,10 @@ class Benchmark(ABC, Generic[Content]):
     """The options under which verdicts cannot be mixed."""
     rules: Mapping[str, int] = MappingProxyType({})
     """The version of each rule that its requests follow. The engine sets them back for a run that began on old ones."""
+    official: Official | None = None
+    """Under --official, the authors' protocol."""
+    needs_judge: Set[str] = frozenset()
+    """The keys of the items that only a judge can score, where others are scored without one. Known after `survey`."""
     repeating_flag: str | None = None
     """The flag under which an item's calls repeat one request, which only a model that samples can serve."""
 
@@ -208,6 +214,10 @@ class Benchmark(ABC, Generic[Content]):
     def judge(self, item: Item[Content], prediction: Any) -> list[Call]:
         return []
 
+    def as_written(self, prediction: Any, reply: str) -> Any:
+        """What an official judge is shown in place of the prediction, which may be a tidied form of the reply."""
+        return prediction
+
     def grade(self, item: Item[Content], prediction: Any, verdicts: Replies) -> Outcome:
         """Score from the judge's replies. Leave a score out where its verdict cannot be read."""
         return Outcome(prediction)
@@ -217,8 +227,15 @@ class Benchmark(ABC, Generic[Content]):
         return item.gold
 
     def outside(self, row: Json, source: Source) -> tuple[str, Any]:
-        """A row of somebody else's predictions: its item's key, and the reply's text or the list of blocks."""
+        """A row of somebody else's predictions: its item's key, and the reply's text or the list of blocks.
+
+        Where an item takes several calls, their texts are a tuple. A row that holds only a verdict gives None.
+        """
         return str(field_of(row, "id", "key")).strip(), text_of(row, "response", "raw_output")
+
+    def outside_verdict(self, row: Json) -> str | None:
+        """The judge's reply, in a row that the authors' scorer wrote. `grade` gets it under OUTSIDE_VERDICT."""
+        return None
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         """Figures for summary.json beyond the metrics' means."""

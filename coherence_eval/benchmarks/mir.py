@@ -1,14 +1,14 @@
 """MIR: multiple-choice questions whose text and pictures are interleaved."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import fmean
-from string import ascii_uppercase
 from types import MappingProxyType
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
 from coherence_eval.benchmarks.base import (
     UNSEEN,
@@ -24,35 +24,23 @@ from coherence_eval.benchmarks.base import (
     last_text,
 )
 from coherence_eval.benchmarks.choices import chosen_option
-from coherence_eval.benchmarks.interleaving import fill_tags
-from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
+from coherence_eval.benchmarks.mir_rows import Question, content_key, parse_item
+from coherence_eval.benchmarks.official import mir as authors
+from coherence_eval.benchmarks.options import OfficialOption, PromptOption, RubricOption, departing, option
+from coherence_eval.benchmarks.replies import last
 from coherence_eval.benchmarks.rules import LATEST, THINKING
-from coherence_eval.benchmarks.schema import Identifier, Words
 from coherence_eval.benchmarks.templates import Prompt
 from coherence_eval.benchmarks.thinking import after_thinking, passed_on
-from coherence_eval.files import Json, digest
-from coherence_eval.messages import Part, Reply, Request, Text
+from coherence_eval.files import Json
+from coherence_eval.messages import Reply, Request, Text
 
 EASY_SHARE = 0.7
-
-
-class _Row(BaseModel):
-    id: Identifier = ""
-    images: list[str]
-    question: str
-    options: dict[str, Words] | list[Words]
-    conclusion: Words
-    category: Words = ""
+_OPTION_LINE = re.compile(r"^\W{0,9}your option[*_ ]{0,9}[:：][*_ ]{0,9}+(.{1,300})", re.IGNORECASE | re.MULTILINE)
+_MATCH = re.compile(r"""match[\s*_"']{0,9}+[:：]\W{0,9}+(yes|no|true|false)\b|\A\W{0,9}+(yes|no)\b""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Question:
-    parts: list[Part]
-    options: dict[str, str]
-
-
-@dataclass(frozen=True)
-class MirOptions(RubricOption, PromptOption):
+class MirOptions(OfficialOption, RubricOption, PromptOption):
     protocol: Literal["direct"] | None = option(None, "MIR: direct skips the five reasoning steps.")
     samples: int | None = option(None, "MIR: sample this many replies per item, to split the items into easy and hard.")
 
@@ -69,7 +57,16 @@ class Mir(Benchmark[Question]):
         super().__init__(options)
         self._prompt = Prompt(f"mir_{options.protocol or 'steps'}", options.prompt, must_use=("question", "options"))
         self._rubric = Prompt("mir_judge", options.judge_prompt, must_use=("response",))
-        self.wording, self.judge_wording = self._prompt.wording, self._rubric.wording
+        self._match_rubric = Prompt("mir_match")
+        self._sampler: authors.Sampler | None = None
+        if options.official:
+            theirs = authors.Sampler(options.official)
+            names = ("prompt", "protocol", "judge_prompt", *["samples"] * (options.samples != authors.SAMPLES))
+            self.official = theirs.clone.official(theirs.answering, authors.JUDGING, departing(options, *names))
+            self._sampler = None if options.prompt or options.protocol else theirs
+        self._always_matches = bool(options.official and not options.judge_prompt)
+        self.wording = (self._sampler or self._prompt).wording
+        self.judge_wording = (self._match_rubric if self._always_matches else self._rubric).wording
         self.variant = "-".join(
             filter(None, [options.protocol, f"samples_{options.samples}" if options.samples else ""])
         )
@@ -81,49 +78,67 @@ class Mir(Benchmark[Question]):
         self.judge_metrics = tuple(replace(metric, optional=True) for metric in self.metrics)
 
     def parse(self, raw: Json, source: Source) -> Item[Question]:
-        row = _Row.model_validate(raw)
-        options = _labelled(row.options)
-        if (gold := chosen_option(Reply(row.conclusion), options)) is None:
-            raise ValueError(f"the conclusion names none of the options {', '.join(options)}")
-        parts, untagged = fill_tags(row.question, [source.picture(path) for path in row.images])
-        groups = {"category": row.category} if row.category else {}
-        return Item(
-            row.id or _content_key(raw), Question([*untagged, *parts], options), groups, row.question[:100], gold
-        )
+        return parse_item(raw, source)
+
+    def survey(self, items: Iterable[Item[Question]]) -> None:
+        self.needs_judge = {item.key for item in items if item.gold is None}
+        if self.needs_judge:
+            self.metrics = self.judge_metrics
 
     def ask(self, item: Item[Question]) -> list[Call]:
         options = item.content.options
-        parts = self._prompt.render({"question": item.content.parts}, options=_listed(options))
+        if self._sampler:
+            parts = self._sampler.parts(*item.content.as_written)
+        else:
+            parts = self._prompt.render({"question": item.content.parts}, options=_listed(options))
         request = Request.of(*parts, choices=tuple(options))
-        return [Call(name, request, lambda reply: chosen_option(reply, options) is not None) for name in self._calls]
+        if item.gold is None:
+            return [Call(name, request) for name in self._calls]
+        return [Call(name, request, lambda reply: _chosen(reply, options) is not None) for name in self._calls]
 
     def read(self, item: Item[Question], replies: Replies) -> Outcome:
         final = [replies.get(name, [Reply("")])[-1] for name in self._calls]
-        chosen = [chosen_option(reply, item.content.options) for reply in final]
-        return self._outcome(item, [passed_on(reply.text, self.rules) for reply in final], chosen)
+        chosen = [_chosen(reply, item.content.options) for reply in final]
+        right = [item.gold and one == item.gold for one in chosen]
+        return self._outcome(item, [passed_on(reply.text, self.rules) for reply in final], chosen, right)
 
     def judge(self, item: Item[Question], prediction: Any) -> list[Call]:
-        """The judge only reads off which option a response chose. It is not told the right one."""
-        options, calls = item.content.options, []
-        question = " ".join(part.text if isinstance(part, Text) else "[picture]" for part in item.content.parts)
+        """The judge either matches a response with the conclusion, or reads off its option without being told more."""
+        content, calls = item.content, []
+        question = " ".join(part.text if isinstance(part, Text) else "[picture]" for part in content.parts)
         for name, response in zip(self._calls, prediction["responses"], strict=True):
-            parts = self._rubric.render(question=question, options=_listed(options), response=response)
-            calls.append(Call(name, Request.of(*parts), lambda reply: _judged_option(reply.text, options) is not None))
+            values: Json = {"question": question, "options": _listed(content.options), "response": response}
+            if self._is_matched(item):
+                parts = self._match_rubric.render(**values, reference=_reference(item))
+            else:
+                parts = self._rubric.render(**values)
+            calls.append(Call(name, Request.of(*parts), lambda reply: self._verdict(item, reply.text) is not None))
         return calls
 
     def grade(self, item: Item[Question], prediction: Any, verdicts: Replies) -> Outcome:
-        chosen = [_judged_option(last_text(verdicts, name), item.content.options) for name in self._calls]
-        outcome = self._outcome(item, prediction["responses"], chosen)
-        return replace(outcome, scores={}) if None in chosen else outcome
+        said = [self._verdict(item, last_text(verdicts, name)) for name in self._calls]
+        if self._is_matched(item):
+            return self._outcome(item, prediction["responses"], prediction["options"], said)
+        return self._outcome(item, prediction["responses"], said, [one and one == item.gold for one in said])
 
-    def _outcome(self, item: Item[Question], responses: list[str], chosen: list[str | None]) -> Outcome:
-        accuracy = fmean(option == item.gold for option in chosen)
+    def _is_matched(self, item: Item[Question]) -> bool:
+        return self._always_matches or item.gold is None
+
+    def _verdict(self, item: Item[Question], text: str) -> bool | str | None:
+        return _judged_match(text) if self._is_matched(item) else _judged_option(text, item.content.options)
+
+    def _outcome(self, item: Item[Question], responses: list[str], chosen: list[Any], right: list[Any]) -> Outcome:
+        """There are no scores where it is unknown whether a response is right."""
+        accuracy = fmean(map(bool, right))
         scores = {"accuracy": accuracy} | ({"easy": float(accuracy >= EASY_SHARE)} if self.options.samples else {})
-        return Outcome({"options": chosen, "responses": responses}, scores, {"answer": item.gold})
+        fields = {"answer": item.gold or item.content.conclusion}
+        return Outcome({"options": chosen, "responses": responses}, {} if None in right else scores, fields)
 
     def outside(self, row: Json, source: Source) -> tuple[str, Any]:
-        key, response = super().outside({"id": ""} | row, source)
-        return key or _content_key(row), response
+        several = "responses" in row and "response" not in row
+        key, response = super().outside({"id": ""} | row | ({"response": ""} if several else {}), source)
+        answer = TypeAdapter(tuple[str, ...]).validate_python(row["responses"]) if several else response
+        return key or content_key(row), answer
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         if not self.options.samples:
@@ -135,25 +150,27 @@ class Mir(Benchmark[Question]):
         }
 
 
+def _chosen(reply: Reply, options: dict[str, str]) -> str | None:
+    """In the authors' format the option comes first, and the reason after it may name others."""
+    lines = (found[1].partition("Reason")[0].strip() for found in _OPTION_LINE.finditer(after_thinking(reply.text)))
+    stated = (chosen_option(Reply(line.upper() if len(line) == 1 else line), options) for line in islice(lines, 3))
+    return next(filter(None, stated), None) or chosen_option(reply, options)
+
+
 def _judged_option(verdict: str, options: dict[str, str]) -> str | None:
     chose_none = after_thinking(verdict).strip(" \n.*").lower().endswith("none")
     return "none" if chose_none else chosen_option(Reply(verdict), options)
 
 
-def _labelled(options: dict[str, str] | list[str]) -> dict[str, str]:
-    if isinstance(options, dict):
-        return {label.strip().upper(): text for label, text in options.items()}
-    if len(options) > len(ascii_uppercase):
-        raise ValueError("more than 26 options")
-    pairs = zip(ascii_uppercase, options, strict=False)
-    return {label: re.sub(rf"^\s*\(?{label}[.:)]\s*", "", text) for label, text in pairs}
+def _judged_match(verdict: str) -> bool | None:
+    found = last(_MATCH.finditer(after_thinking(verdict).strip()))
+    return (found[1] or found[2]).lower() in ("yes", "true") if found else None
+
+
+def _reference(item: Item[Question]) -> str:
+    conclusion = item.content.conclusion.strip()
+    return f"{item.gold}. {item.content.options[item.gold]}" if conclusion == item.gold else conclusion
 
 
 def _listed(options: dict[str, str]) -> str:
     return "\n".join(f"{label}. {text}" for label, text in options.items())
-
-
-def _content_key(row: Json) -> str:
-    if "question" not in row:
-        raise ValueError("no id, nor the question, images and options to stand in for it")
-    return digest(row["question"], row.get("images"), row.get("options"))[:16]

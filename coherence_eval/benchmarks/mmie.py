@@ -1,14 +1,13 @@
 """MMIE: interleaved answers, rated 0 to 6 under the rubric of their category."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field
-
 from coherence_eval.benchmarks.base import (
+    OUTSIDE_VERDICT,
     Benchmark,
     Call,
     Hub,
@@ -21,12 +20,15 @@ from coherence_eval.benchmarks.base import (
     field_of,
     last_text,
     split,
+    text_of,
 )
-from coherence_eval.benchmarks.interleaving import Block, WrittenBlock, blocks_of_answer, outside_blocks, parts_of
-from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
+from coherence_eval.benchmarks.interleaving import Block, blocks_of_answer, outside_blocks, parts_of
+from coherence_eval.benchmarks.mmie_rows import Question, as_scorer_input, is_result, parse_item
+from coherence_eval.benchmarks.official import mmie as authors
+from coherence_eval.benchmarks.options import OfficialOption, PromptOption, RubricOption, departing, option
 from coherence_eval.benchmarks.replies import rating
-from coherence_eval.benchmarks.rules import LATEST, THINKING
-from coherence_eval.benchmarks.schema import Identifier, Words, identifier
+from coherence_eval.benchmarks.rules import LATEST, TASK_SENTENCE, THINKING
+from coherence_eval.benchmarks.schema import identifier
 from coherence_eval.benchmarks.templates import Prompt
 from coherence_eval.benchmarks.thinking import after_thinking
 from coherence_eval.files import Json
@@ -35,45 +37,26 @@ from coherence_eval.messages import Part, Picture, Request, Text
 SCORE = Metric("score", "Score", optional=True)
 TOP_RATING = 6
 PUBLISHED_COUNTS = {"SA": 5005, "PBL": 11482, "MSR": 3616}
-_CATEGORY_NAMES = {"situational": "SA", "project": "PBL", "multi": "MSR"}
 _OFFICIAL_PICTURES, _OFFICIAL_QUESTION_PICTURES = 3, 4
-
-
-class _Turn(BaseModel):
-    speaker: str = Field(alias="from")
-    content: list[WrittenBlock]
-
-
-class _Row(BaseModel):
-    """A row of the dataset, or of the official scorer's input."""
-
-    id: Identifier = Field(min_length=1)
-    category: Words = Field("", validation_alias=AliasChoices("catagory", "category"))
-    field: Words = ""
-    conversations: list[_Turn] = []
-    question: list[WrittenBlock] = []
-    gt_answer: list[WrittenBlock] = []
-
-    def said_by(self, speaker: str) -> list[WrittenBlock]:
-        return [block for turn in self.conversations if turn.speaker == speaker for block in turn.content]
+_HEADING = re.compile(r"#\s?score", re.IGNORECASE)
+_BEGINS_WITH_NUMBER = re.compile(r"\W*+\d")
+_TASKS = {
+    "SA": "Below is the beginning of an illustrated story. Your task is to continue the story.",
+    "PBL": "Below are a goal and perhaps the first steps towards it. Your task is to give the next steps.",
+    "MSR": "Below is a problem. Your task is to solve the problem.",
+}
 
 
 @dataclass(frozen=True)
-class Question:
-    parts: list[Part]
-    reference: str
-
-
-@dataclass(frozen=True)
-class MmieOptions(RubricOption, PromptOption):
-    official_cut: bool = option(False, "MMIE: cut what the judge sees at three pictures, as the official scorer does.")
+class MmieOptions(OfficialOption, RubricOption, PromptOption):
+    official_cut: bool | None = option(None, "MMIE: cut what the judge sees at three pictures, as --official does.")
 
 
 class Mmie(Benchmark[Question]):
     name = "mmie"
     hub = Hub("MMIE/MMIE")
     data_files = ("data.json", "*.json", "*.jsonl")
-    rules = MappingProxyType({THINKING: LATEST})
+    rules: Mapping[str, int] = MappingProxyType({THINKING: LATEST})
     options_type = MmieOptions
     options: MmieOptions
     interleaved = True
@@ -83,49 +66,72 @@ class Mmie(Benchmark[Question]):
         super().__init__(options)
         self._prompt = Prompt("interleaved_answer", options.prompt, must_use=("question",))
         self._rubric = Prompt("mmie_judge", options.judge_prompt, must_use=("answer",))
-        self.wording, self.judge_wording = self._prompt.wording, self._rubric.wording
-        self.judge_settings = {"official_cut": options.official_cut}
+        self._their_rubric: authors.Rubric | None = None
+        self._cuts = bool(options.official if options.official_cut is None else options.official_cut)
+        if options.official:
+            theirs = authors.Rubric(options.official)
+            departures = departing(options, "judge_prompt") | ({} if self._cuts else {"official_cut": False})
+            self.official = theirs.clone.official(judging=authors.JUDGING, departures=departures)
+            self._their_rubric = None if options.judge_prompt else theirs
+        self.wording, self.judge_wording = self._prompt.wording, (self._their_rubric or self._rubric).wording
+        self.judge_settings = {"official_cut": self._cuts}
+        if not options.prompt:
+            self.rules = {**self.rules, TASK_SENTENCE: LATEST}
 
     def parse(self, raw: Json, source: Source) -> Item[Question]:
-        row = _Row.model_validate(raw)
-        parts: list[Part] = []
-        for block in row.said_by("human") or row.question:
-            parts += [Text(block.text)] if block.text.strip() else []
-            parts += [source.picture(block.image)] if block.image else []
-        if not parts:
-            raise ValueError("no question: neither a human turn in conversations nor a question field")
-        reference = next((block.text for block in row.said_by("gpt") or row.gt_answer if block.text), "")
-        groups = {"category": _category(row)} | ({"field": row.field} if row.field else {})
-        return Item(row.id, Question(parts, reference), groups, Request.of(*parts).text[:100])
+        return parse_item(raw, source)
 
     def ask(self, item: Item[Question]) -> list[Call]:
-        parts = self._prompt.render({"question": item.content.parts}, illustrated=item.groups["category"] != "MSR")
-        return [Call("answer", Request.of(*parts))]
+        category = item.groups["category"]
+        task = [_TASKS[category]] if self.rules.get(TASK_SENTENCE) == LATEST else []
+        parts = self._prompt.render({"question": item.content.parts}, illustrated=category != "MSR")
+        return [Call("answer", Request.of(*task, *parts))]
 
     def read(self, item: Item[Question], replies: Replies) -> Outcome:
         return Outcome(blocks_of_answer(replies, self.rules), fields={"id": item.key})
 
+    def as_written(self, prediction: Any, reply: str) -> Any:
+        is_illustrated = any(block["image"] or "description" in block for block in prediction)
+        return prediction if is_illustrated else [{"text": reply, "image": None, "keeps_line": True}]
+
     def judge(self, item: Item[Question], prediction: Any) -> list[Call]:
-        question, category = item.content.parts, item.groups["category"]
-        if self.options.official_cut:
-            shown = sum(isinstance(part, Picture) for part in question)
+        if self._cuts:
+            shown = sum(isinstance(part, Picture) for part in item.content.parts)
             if shown > _OFFICIAL_QUESTION_PICTURES:
                 return []
             prediction = official_cut(prediction, _OFFICIAL_PICTURES - shown)
-        question, answer = _numbered(question, parts_of(prediction))
-        reference = item.content.reference if category == "MSR" else ""
-        parts = self._rubric.render({"question": question, "answer": answer}, category=category, reference=reference)
-        return [Call("score", Request.of(*parts), lambda reply: read_score(reply.text) is not None)]
+        request = Request.of(*self._judge_parts(item, prediction))
+        return [Call("score", request, lambda reply: self._read_score(reply.text) is not None)]
 
     def grade(self, item: Item[Question], prediction: Any, verdicts: Replies) -> Outcome:
-        feedback = last_text(verdicts, "score")
-        score = read_score(feedback)
+        feedback = last_text(verdicts, OUTSIDE_VERDICT) or last_text(verdicts, "score")
+        score = self._read_score(feedback, theirs=OUTSIDE_VERDICT in verdicts)
         scores = {} if score is None else {SCORE.name: score / TOP_RATING}
         return Outcome(prediction, scores, {"id": item.key, "rating": score, "gpt_feedback": feedback})
 
+    def _judge_parts(self, item: Item[Question], prediction: list[Block]) -> list[Part]:
+        content, category = item.content, item.groups["category"]
+        if self._their_rubric:
+            # Their code picks the rubric by the id, whatever the category says.
+            chooser = item.key if any(code in item.key for code in authors.CATEGORIES) else category
+            blocks = list(map(_as_shown, prediction))
+            return self._their_rubric.parts(chooser, content.blocks, blocks, next(iter(content.reference), None))
+        question, answer = _numbered(content.parts, parts_of(prediction))
+        reference = next(filter(None, content.reference), "") if category == "MSR" else ""
+        return self._rubric.render({"question": question, "answer": answer}, category=category, reference=reference)
+
+    def _read_score(self, feedback: str, theirs: bool = False) -> int | None:
+        return authors.read_score(feedback, TOP_RATING) if theirs or self.official else read_score(feedback)
+
     def outside(self, row: Json, source: Source) -> tuple[str, Any]:
-        answer = field_of(row, "answer")
-        return identifier(field_of(row, "id")), answer if isinstance(answer, str) else outside_blocks(answer, source)
+        key, answer = identifier(field_of(row, "id")), field_of(as_scorer_input(row, source), "answer")
+        if isinstance(answer, str):
+            return key, answer
+        pairs = zip(outside_blocks(answer, source), answer, strict=True)
+        return key, [{**block, "keeps_line": True} if one.get("text") == "" else block for block, one in pairs]
+
+    def outside_verdict(self, row: Json) -> str | None:
+        return text_of(row, "gpt_feedback") if is_result(row) and "gpt_feedback" in row else None
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         def percentages(grouping: str) -> dict[str, float]:
@@ -149,26 +155,23 @@ def weighted_average(categories: dict[str, float]) -> float | None:
 
 
 def read_score(feedback: str) -> int | None:
-    headed = rating(feedback, r"#\s?score", 0, TOP_RATING)
-    score = (
-        headed if re.search(r"(?i)#\s?score", after_thinking(feedback)) else rating(feedback, "score", 0, TOP_RATING)
-    )
+    """Under a heading, only what follows it counts: the feedback above may speak of scores too."""
+    score, sections = rating(feedback, r"#\s?score", 0, TOP_RATING), _HEADING.split(after_thinking(feedback))
+    if score is None and not (len(sections) > 1 and _BEGINS_WITH_NUMBER.match(sections[-1])):
+        score = rating(sections[-1], "score", 0, TOP_RATING)
     return None if score is None else round(score)
 
 
 def official_cut(blocks: list[Block], room: int) -> list[Block]:
     if room <= 0:
-        return [{"text": block["text"], "image": None} for block in blocks[:1]]
+        return [block | {"image": None} for block in blocks[:1]]
     illustrated = [index for index, block in enumerate(blocks) if block["image"]]
     return blocks[: illustrated[room - 1] + 1] if len(illustrated) >= room else blocks
 
 
-def _category(row: _Row) -> str:
-    label = row.category.strip()
-    named = [code for word, code in _CATEGORY_NAMES.items() if label.lower().startswith(word) or label.upper() == code]
-    for code in [*named, *(code for code in PUBLISHED_COUNTS if code in row.id)]:
-        return code
-    raise ValueError("neither the category nor the id says SA, PBL or MSR")
+def _as_shown(block: Block) -> authors.Shown:
+    has_text = block["text"] or "keeps_line" in block
+    return block["text"] if has_text else None, Picture(block["image"]) if block["image"] else None
 
 
 def _numbered(*runs: list[Part]) -> list[list[Part]]:

@@ -12,7 +12,9 @@ from cyclopts import Parameter
 
 from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.options import option
-from coherence_eval.config.options import TASK_FLAGS, Checked, changed, flag, validated
+from coherence_eval.config.options import TASK_FLAGS, Checked, changed, flag, ignored, validated
+from coherence_eval.config.presets import VARIABLES, Presets
+from coherence_eval.console import say
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 
@@ -52,9 +54,23 @@ def open_benchmarks(name: str, given: Json) -> list[Benchmark[Any]]:
             if own and (choices := _choices(own, field.name)) and value not in choices:
                 raise UsageError(f"{flag(field.name)} {value} does not apply to {chosen.name}: leave it out")
             wanted[field.name] = value
-        elif not field.metadata["variable"]:  # A variable may be set in a shell for good.
-            raise UsageError(f"{flag(field.name)} does not apply to {chosen.name}: leave it out")
+        else:
+            _refuse_or_ignore(field.name, value, chosen)
     return chosen.variants(own(**wanted) if own else every)
+
+
+def _refuse_or_ignore(name: str, value: object, chosen: type[Benchmark[Any]]) -> None:
+    """A variable may be set in a shell for good, so it is no error."""
+    if name == "official":
+        built_in = chosen.name in BUILT_IN
+        reason = f"{chosen.name} has no published code to follow" if built_in else f"it does not know {chosen.name}"
+        if not Presets().source_of(name, value):
+            raise UsageError(f"--official cannot be used, since {reason}: leave it out")
+        say(ignored(name, reason))
+    elif name in VARIABLES:
+        say(ignored(name, f"it does not apply to {chosen.name}; see --official"))
+    else:
+        raise UsageError(f"{flag(name)} does not apply to {chosen.name}: leave it out")
 
 
 @cache

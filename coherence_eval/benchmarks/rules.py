@@ -4,9 +4,9 @@ OLD, LATEST = 1, 2
 
 DISTRACTORS, PICTURE_BYTES, JUDGE_PICTURES = "distractors", "picture_bytes", "judge_pictures"
 THINKING, THINKING_REASKS, PICTURE_PLACES = "thinking", "thinking_reasks", "picture_places"
-TASK_SENTENCE = "task_sentence"
+TASK_SENTENCE, CANDIDATE_LIMIT = "task_sentence", "candidate_limit"
 
-ALWAYS_RECORDED: dict[str, tuple[str, str]] = {}
+ALWAYS_RECORDED: dict[str, tuple[str, str]] = {TASK_SENTENCE: ("mmie", "answer")}
 """A manifest of this benchmark and phase that does not name the rule is older than it, and so is on the old one."""
 
 OLD_RULES = {
@@ -15,6 +15,9 @@ OLD_RULES = {
     JUDGE_PICTURES: "its judge is sent the pictures' paths; under another --judge-tag it gets the pictures",
     PICTURE_PLACES: "its chat template moves the pictures away from their labels, so its scores are wrong; under "
     "another --tag (or --judge-tag) they stay in place",
+    TASK_SENTENCE: "its prompt does not tell the model the task of each category, as it does under another --tag",
+    CANDIDATE_LIMIT: "its judge saw only some pictures of misses over --max_candidate_images, which an analysis in "
+    "another folder skips",
     THINKING: "its judge or illustrator is shown some of the model's thinking, but not under another --judge-tag "
     "(or, where pictures are drawn, --illustrator-tag)",
     THINKING_REASKS: "replies whose only answer is a draft now count as unreadable, but are not asked for again",

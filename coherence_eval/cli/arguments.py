@@ -3,13 +3,13 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib import import_module
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import App, CycloptsError, Parameter, config
+from cyclopts import App, ArgumentCollection, CycloptsError, Parameter, config
 
 from coherence_eval.config.options import Options
 from coherence_eval.config.presets import VARIABLES, Presets
@@ -33,11 +33,17 @@ def call_command(name: str, argv: list[str]) -> int:
         if not os.environ.get(variable, "").strip():
             os.environ.pop(variable, None)
     presets = read_presets(_config_files(argv))
+    given: set[str] = set()
+
+    def notice_given(_app: App, _commands: tuple[str, ...], parsed: ArgumentCollection) -> None:
+        given.update(argument.field_info.name for argument in parsed if argument.tokens)
+
+    from_files = config.Dict(_as_flags(presets), allow_unknown=True, use_commands_as_keys=False, source="--config")
     app = App(
         name=f"coherence-eval {name}",
         default_command=getattr(import_module(f"{__package__}.{name}"), name),
         default_parameter=Parameter(negative_iterable=(), negative_none=(), show_default=_shown_default),
-        config=config.Dict(_as_flags(presets), allow_unknown=True, use_commands_as_keys=False, source="--config"),
+        config=(from_files, notice_given),
         help_format="plaintext",
         version_flags=(),
     )
@@ -45,7 +51,7 @@ def call_command(name: str, argv: list[str]) -> int:
         command, arguments, unparsed = app.parse_args(argv, print_error=False, exit_on_error=False)
     except CycloptsError as error:
         raise UsageError(f"{one_line(error)} See `coherence-eval {name} --help`.") from None
-    loaded = {"presets": presets} if "presets" in unparsed else {}
+    loaded = {"presets": replace(presets, given=frozenset(given))} if "presets" in unparsed else {}
     return int(command(*arguments.args, **arguments.kwargs, **loaded) or 0)
 
 

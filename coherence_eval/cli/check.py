@@ -43,7 +43,8 @@ def check(
     from coherence_eval.data.tokens import UTF8_BYTES_PER_TOKEN
     from coherence_eval.store.usage import Usage
 
-    found = check_data(data, Options(selection=selection, variant=changed(variant), presets=presets, policy=policy))
+    sampling = Sampling(max_tokens=max_tokens)
+    found = check_data(data, Options(selection, sampling, policy, variant=changed(variant), presets=presets))
     lines = list(map(str, found.faults))
     if small := list(found.small.values()):
         lines.append(
@@ -55,6 +56,8 @@ def check(
         if len(small) > _EXAMPLES:
             lines.append(f"  and {len(small) - _EXAMPLES:,} more")
     lines.append(f"{found.items:,} valid items, {found.pictures:,} pictures, {len(found.faults):,} faults")
+    if found.needs_judge:
+        lines.append(f"Only a judge can score {found.needs_judge:,} of them: give the run a --judge.")
     lines += [
         f"By {grouping}: {', '.join(f'{name} {count:,}' for name, count in counts.items())}"
         for grouping, counts in found.groups.items()
@@ -64,7 +67,7 @@ def check(
         max(requests, key=lambda size: getattr(size, n)) for n in ("bytes", "pictures", "tokens")
     )
     sent, prices = sum(size.tokens for size in requests), Prices(input_price, output_price)
-    most = sum(1 if size.one_token else max_tokens for size in requests)
+    most = sum(size.longest_reply for size in requests)
     low, high = Usage(input_tokens=sent).cost(prices), Usage(input_tokens=sent, output_tokens=most).cost(prices)
     lines += [
         f"Largest request: {largest.bytes / 1e6:.1f} MB ({largest.item}); most pictures: {fullest.pictures} "

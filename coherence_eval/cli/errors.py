@@ -1,11 +1,13 @@
 """The errors command."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from coherence_eval.cli.arguments import Config, ImagesRoot, Loaded
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
-from coherence_eval.config.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport
+from coherence_eval.config.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport, ignored
 from coherence_eval.console import say
 from coherence_eval.problems import UsageError
 
@@ -18,6 +20,7 @@ def errors(
     output: Path | None = None,
     limit: int | None = None,
     judge_prompt: Path | None = None,
+    official: Annotated[Path | None, Parameter(env_var="OFFICIAL")] = None,
     format: Literal["text", "md", "json"] = "text",
     config: Config = (),
     presets: Loaded,
@@ -43,6 +46,8 @@ def errors(
         Judge only the first so many misses.
     judge_prompt
         A Jinja template to use instead of our wording.
+    official
+        A clone of the published harness: judge as its authors do. Your other flags still win.
     format
         How to print the tables.
     """
@@ -64,11 +69,13 @@ def errors(
             selection, policy=policy, transport=transport, engine=engine, caps=caps, judging=judging, presets=presets
         )
         folder = output or default_folder(results)
-        judged, stopped = judge_misses(runs, folder, options, Scope(data, limit, template=judge_prompt))
-        summary = write_error_files(judged, ErrorFiles.within(folder, results))
+        analysis = judge_misses(runs, folder, options, Scope(data, limit, template=judge_prompt, clone=official))
+        summary, stopped = write_error_files(analysis, results, ErrorFiles.within(folder, results)), analysis.stopped
         shown.append(error_table(summary))
         records.append(summary)
         say(*[f"stopped: {stopped}"] * bool(stopped), f"Verdicts are in {folder}")
         code = COMPLETE if summary["complete"] and not stopped else INCOMPLETE
+    elif official:
+        say(ignored("official", "no --judge is named"))
     emit(format, None, shown, records)
     return code

@@ -1,5 +1,6 @@
 """The score command."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from coherence_eval.cli.arguments import Config, Loaded
@@ -15,6 +16,7 @@ from coherence_eval.config.options import (
     Transport,
     changed,
 )
+from coherence_eval.problems import UsageError
 
 
 def score(
@@ -22,6 +24,7 @@ def score(
     *,
     data: Path | None = None,
     partial: bool = False,
+    skipped_rows: int | None = None,
     output_dir: Path = Path("results"),
     tag: str | None = None,
     config: Config = (),
@@ -47,6 +50,8 @@ def score(
         The dataset. Stored results remember theirs.
     partial
         Score only the items that have an outside prediction, instead of counting the rest as missing.
+    skipped_rows
+        For MIR's vlm_results.json: how many rows of the data its sampler skipped before id 0.
     output_dir
         Outside predictions are stored in OUTPUT_DIR/TAG.
     tag
@@ -54,7 +59,9 @@ def score(
     """
     from coherence_eval.cli.printing import finish
     from coherence_eval.engine.layout import standard_layout
-    from coherence_eval.engine.without_model import score_outside, score_stored
+    from coherence_eval.engine.outside import score_outside
+    from coherence_eval.engine.stored_answers import score_stored
+    from coherence_eval.upstream.mir_results import is_sampler_file, read_sampled
     from coherence_eval.upstream.published_harness import PublishedHarness
     from coherence_eval.upstream.results import is_stored
 
@@ -72,4 +79,11 @@ def score(
     if is_stored(predictions, data):
         return finish(score_stored(predictions, data, options, PublishedHarness(reparse=True)))
     layout = standard_layout(output_dir, tag)
-    return finish(score_outside(predictions, data, options, layout, PublishedHarness(), partial=partial))
+    rows = None
+    if selection.benchmark.lower() == "mir" and is_sampler_file(predictions):
+        sampled = read_sampled(predictions, data, skipped_rows)
+        rows, options = sampled.rows, replace(options, variant={"samples": sampled.samples} | options.variant)
+    elif skipped_rows is not None:
+        raise UsageError("--skipped-rows is for the results of MIR's sampler: leave it out")
+    dialect = PublishedHarness()
+    return finish(score_outside(predictions, data, options, layout, dialect, only_predicted=partial, rows=rows))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from coherence_eval.config.options import Engine, ImagePolicy, Sampling, Transport, flag
@@ -14,6 +14,24 @@ class Prices:
     input: float | None = None
     output: float | None = None
     picture: float | None = None
+
+
+@dataclass(frozen=True)
+class OfficialUse:
+    """How a phase follows its authors' protocol."""
+
+    commit: str | None = None
+    """That of the clone, where git could tell."""
+    departures: dict[str, Any] = field(default_factory=dict)
+    """Each option that is not as the authors have it, with its value. A key of several words is no option."""
+    reasks: int = 0
+    """As many as the authors make."""
+
+    def after(self, earlier: "OfficialUse | None") -> "OfficialUse":
+        """The replies to an earlier command's extra re-asks still count."""
+        most = {name: times for name, times in (earlier.departures if earlier else {}).items() if "reasks" in name}
+        extra = {name: times for name, times in most.items() if times > max(self.reasks, self.departures.get(name, 0))}
+        return replace(self, departures=self.departures | extra)
 
 
 @dataclass(frozen=True)
@@ -33,6 +51,7 @@ class Model:
     """The model itself, where the caller holds it."""
     address_source: str = ""
     """Where the API's address came from, in words."""
+    official: OfficialUse | None = None
     upstream_fields: bool = False
     """Requests to an OpenAI-style API have the fields of the published COHERENCE harness."""
     sends_seed: bool = True

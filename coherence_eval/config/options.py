@@ -257,11 +257,12 @@ class Options:
 
     @classmethod
     def from_keywords(cls, **keywords: Any) -> "Options":
+        presets = Presets(given=frozenset(name for name, value in keywords.items() if value is not None))
         groups = {
             name: validated(group, {one.name: keywords.pop(one.name) for one in fields(group) if one.name in keywords})
             for name, group in cls.groups().items()
         }
-        return cls(**groups, api_key=keywords.pop("api_key", None), variant=keywords)
+        return cls(**groups, api_key=keywords.pop("api_key", None), variant=keywords, presets=presets)
 
     def overrides(self) -> list[str]:
         """A note on each path that a variable gives in place of a config file's. A model's address gets its own."""
@@ -292,6 +293,11 @@ def validated(group: type[Checked], values: Json) -> Any:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def ignored(name: str, reason: str) -> str:
+    """A note on an option that a variable may have set for good."""
+    return f"Note: {flag(name)} (or {VARIABLES[name][0]}) is ignored, since {reason}."
 
 
 def changed(group: Checked) -> Json:

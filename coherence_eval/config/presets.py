@@ -17,6 +17,7 @@ VARIABLES = {
     "illustrator_api_base": ("ILLUSTRATOR_API_BASE",),
     "images_root": ("IMAGES_ROOT",),
     "upstream_prompts": ("UPSTREAM_PROMPTS",),
+    "official": ("OFFICIAL",),
 }
 _ADDRESSES = ("api_base", "judge_api_base")
 
@@ -26,6 +27,8 @@ class Presets:
     values: Json = field(default_factory=dict)
     files: Mapping[str, Path] = field(default_factory=dict)
     """The file that each value is from."""
+    given: frozenset[str] = frozenset()
+    """Every option that the user set, anywhere, even to its default. --official leaves these alone."""
 
     @classmethod
     def read(cls, paths: Iterable[Path], known: Collection[str]) -> "Presets":

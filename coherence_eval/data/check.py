@@ -6,10 +6,14 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
+from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.registry import open_benchmarks
+from coherence_eval.config.model import Model
+from coherence_eval.config.official import as_prescribed
 from coherence_eval.config.options import ImagePolicy, Options
 from coherence_eval.console import say
 from coherence_eval.data import images
@@ -29,8 +33,7 @@ class Size:
     pictures: int = 0
     bytes: int = 0
     tokens: int = 0
-    one_token: bool = False
-    """The reply is a single token."""
+    longest_reply: int = 0
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Findings:
     faults: list[Fault]
     groups: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     pictures: int = 0
+    needs_judge: int = 0
     requests: list[Size] = field(default_factory=list)
     small: dict[Picture, Fault] = field(default_factory=dict)
     """Each picture with a side under MIN_SIDE, and the first row that shows it."""
@@ -60,21 +64,28 @@ class Findings:
 def check_data(data: Path, options: Options) -> Findings:
     say(*options.overrides())
     benchmarks = open_benchmarks(options.selection.benchmark, options.variant)
+    say(*benchmarks[0].official.notes if benchmarks[0].official else ())
+    models = {benchmark: _api_model(benchmark, options) for benchmark in benchmarks}
     dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), options.selection.images_root)
     selected = dataset.sample(options.selection.limit)
     findings = Findings(len(selected), list(dataset.faults))
     for benchmark in benchmarks:
         benchmark.survey(dataset.items())
+    findings.needs_judge = sum(entry.key in benchmarks[0].needs_judge for entry in selected)
     planned = []
     for entry in selected:
         for grouping, name in entry.groups.items():
             findings.groups[grouping][name] += 1
-        asked = [call.request for benchmark in benchmarks for call in benchmark.ask(dataset.item(entry))]
-        planned.append((entry, [(estimate_text_tokens(one), one.pictures, one.logprobs) for one in asked]))
+        asked = [
+            (call.request, 1 if call.request.logprobs else model.sampling.max_tokens)
+            for benchmark, model in models.items()
+            for call in benchmark.ask(dataset.item(entry))
+        ]
+        planned.append((entry, [(estimate_text_tokens(one), one.pictures, longest) for one, longest in asked]))
     pictures = list(dict.fromkeys(picture for _, requests in planned for _, shown, _ in requests for picture in shown))
     findings.pictures = len(pictures)
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        measured = pool.map(lambda picture: _measure(picture, options.policy), pictures)
+        measured = pool.map(lambda picture: _measure(picture, models[benchmarks[0]].policy), pictures)
         bar = tqdm(measured, "decoding", len(pictures), unit="picture", disable=not sys.stderr.isatty())
         sizes = dict(zip(pictures, bar, strict=True))
     for entry, requests in planned:
@@ -85,14 +96,23 @@ def check_data(data: Path, options: Options) -> Findings:
             if isinstance(size, Sent) and min(size.width, size.height) < MIN_SIDE:
                 cause = f"{picture.path or 'a picture in memory'} is sent as {size.width} x {size.height} px"
                 findings.small.setdefault(picture, Fault(entry.source.path, entry.line, cause))
-        for text_tokens, shown, one_token in requests:
+        for text_tokens, shown, longest in requests:
             parts = [size for picture in shown if isinstance(size := sizes[picture], Sent)]
             sent = UTF8_BYTES_PER_TOKEN * text_tokens + sum(part.bytes for part in parts)
             findings.requests.append(
-                Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts), one_token)
+                Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts), longest)
             )
     findings.faults.sort(key=lambda fault: (fault.file, fault.line))
     return findings
+
+
+def _api_model(benchmark: Benchmark[Any], options: Options) -> Model:
+    """Prices are for an API, so the estimate takes the authors' settings for one."""
+    model, prescribed = (
+        Model("api:any", options.sampling, options.policy),
+        benchmark.official and benchmark.official.answering,
+    )
+    return as_prescribed(model, prescribed, options.presets.given) if prescribed else model
 
 
 def _measure(picture: Picture, policy: ImagePolicy) -> Sent | str:

@@ -16,6 +16,7 @@ from coherence_eval.engine.split import Split, split_of, splits
 from coherence_eval.engine.stages import answer_task
 from coherence_eval.problems import DataError
 from coherence_eval.runners.registry import capabilities
+from coherence_eval.store.protocol import OURS
 from coherence_eval.store.records import attempts_in, replies_of, status_of
 from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
@@ -23,9 +24,14 @@ from coherence_eval.store.run import Run
 
 def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
     """An item keeps its stored scores if its data is not at hand, or its replies are to another request."""
+    clone = options.variant.get("official")
+    if clone and run.protocol.name == OURS:
+        say(f"{run.label} stays under our protocol: to change that, run it, or its --judge, with --official.")
     if not (run.metrics and all(file.manifest.format_version and not file.before for file in run.files)):
         return run
     benchmark, spec = run.benchmark(), options.selection.benchmark
+    if benchmark and clone and run.manifest.official:
+        benchmark = run.benchmark_named(run.manifest.benchmark_spec, {"official": clone})
     if benchmark is None and spec.lower() not in BUILT_IN:
         benchmark = run.benchmark_named(spec, options.variant)
     if benchmark is None:
@@ -44,7 +50,9 @@ def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
     if tally.moved:
         say(tally, "Nothing was written: run the model's command again to store these scores.")
     if kept := sum(row.status not in UNSEEN for row in run.rows) - tally.items:
-        say(f"{kept:,} items of {run.label} show their stored scores, since their data or prompt is not the run's.")
+        unasked = run.manifest.official and not clone
+        reason = "rescoring them takes --official" if unasked else "their data or prompt is not the run's"
+        say(f"{kept:,} items of {run.label} show their stored scores, since {reason}.")
     return Run(run.label, files)
 
 

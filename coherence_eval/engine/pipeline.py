@@ -18,6 +18,7 @@ from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.illustration import illustration_stage
 from coherence_eval.engine.layout import Place
 from coherence_eval.engine.neighbour import neighbours_of
+from coherence_eval.engine.official import under_official
 from coherence_eval.engine.phase import run_phase
 from coherence_eval.engine.plan import Reasking
 from coherence_eval.engine.renames import reclaim
@@ -68,8 +69,14 @@ class Pipeline:
             raise UsageError(f"{benchmark.name} has no pictures to draw: leave out --illustrator")
         for model in filter(None, (self._judge, self._illustrator)):
             self.check(model)
+        self._judge_reasking = Reasking(options.judging.judge_reasks)
+        if self._judge:
+            self._judge, self._judge_reasking = under_official(
+                self._judge, self._judge_reasking, benchmark.official, options.presets.given
+            )
+        self._store_verdicts: Callable[[list[Stage]], None] | None = None
         open_files.raise_limit()
-        say(*options.overrides())
+        say(*options.overrides(), *benchmark.official.notes if benchmark.official else ())
 
     def __enter__(self) -> Self:
         return self
@@ -86,6 +93,10 @@ class Pipeline:
         variant.splits.append(split)
         variant.phases[0].append(self._locked(answers))
 
+    def take_verdicts(self, judge: Model, store: Callable[[list[Stage]], None]) -> None:
+        """For verdicts that were given elsewhere, in place of a judge's turn."""
+        self._judge, self._store_verdicts = judge, store
+
     def ask(self, model: Model, reasking: Reasking) -> Callable[[list[Stage]], None]:
         def turn(stages: list[Stage]) -> None:
             ruled = any(THINKING in benchmark.rules for benchmark in self._variants)
@@ -101,7 +112,7 @@ class Pipeline:
         if self._illustrator:
             turns.append(self.ask(self._illustrator, Reasking()))
         if self._judge:
-            turns.append(self.ask(self._judge, Reasking(self._options.judging.judge_reasks)))
+            turns.append(self._store_verdicts or self.ask(self._judge, self._judge_reasking))
         phases = [[stage for variant in variants for stage in variant.phases[index]] for index in range(len(turns))]
         try:
             # Written first, so that a run killed before its judge began still shows as incomplete.

@@ -24,6 +24,8 @@ class Reasking:
     """How often an unreadable reply is asked for again."""
     on_resume: bool = False
     """Each resume starts a new round for them."""
+    after_resume: bool = True
+    """Whether an item that an earlier command finished may be asked for again at all."""
 
     def __post_init__(self) -> None:
         if self.times < 0:
@@ -90,7 +92,10 @@ class Plan:
         rounds = dict(Counter(attempt["call"] for attempt in finished if attempt in attempts))
         replies = replies_of(counted(task, attempts))
         due = [call for call in task.calls if self._reasking.is_due(call, replies.get(call.name, ()), rounds)]
-        if not due or (record and not failed and all(call.name in replies for call in task.calls)):
+        is_finished = record and not failed and all(call.name in replies for call in task.calls)
+        if is_finished and not self._reasking.after_resume:
+            due = []
+        if not due or is_finished:
             # A stricter parser should show what it changes before any of that is asked for again.
             if self.rescoring.update(stage, key, task, hashes.item, record, attempts):
                 return

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.registry import open_benchmarks
+from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import answering_model
 from coherence_eval.console import say
@@ -15,10 +17,12 @@ from coherence_eval.data.dataset import Dataset, data_files
 from coherence_eval.data.readers import Fault
 from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.layout import Layout
+from coherence_eval.engine.official import under_official
 from coherence_eval.engine.pipeline import Pipeline
 from coherence_eval.engine.plan import Reasking
 from coherence_eval.engine.renames import lasting_sample
 from coherence_eval.engine.split import Split, splits
+from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.stages import answer_stage
 from coherence_eval.problems import UsageError
 from coherence_eval.runners.registry import is_greedy
@@ -38,8 +42,11 @@ def run_model(
 ) -> Evaluation:
     """`benchmarks` replaces the variants that the options ask for."""
     options = replace(options, answering=spec)
-    model, selection = answering_model(options, spec), options.selection
+    selection, given = options.selection, options.presets.given
     benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
+    # The authors' settings differ between variants.
+    asked = {one: under_official(answering_model(options, spec), reasking, one.official, given) for one in benchmarks}
+    model = asked[benchmarks[0]][0]
     if (repeating := benchmarks[0].repeating_flag) and is_greedy(model):
         raise UsageError(f"{repeating} would repeat one greedy reply: set --temperature, such as 0.7")
     with Pipeline(options, benchmarks[0]) as pipeline:
@@ -48,14 +55,22 @@ def run_model(
         print_faults(dataset.faults)
         first = layout(benchmarks[0], dataset.sources[0], model)
         selected = lasting_sample(dataset, selection.limit, first, model.runner)
+        turns: dict[Stage, tuple[Model, Reasking]] = {}
         for benchmark in benchmarks:
             for split in splits(benchmark, selection.benchmark, dataset, selected):
                 place = layout(benchmark, split.source, model)
                 if split.selected:
                     _require_images(split)
                 if split.selected or place.path.exists() or not split.entries:
-                    pipeline.add(split, answer_stage(split, model, place, dialect), place)
-        return pipeline.run(pipeline.ask(model, reasking))
+                    stage = answer_stage(split, asked[benchmark][0], place, dialect)
+                    pipeline.add(split, stage, place)
+                    turns[stage] = asked[benchmark]
+
+        def answer(stages: list[Stage]) -> None:
+            for turn, alike in groupby(stages, turns.__getitem__):
+                pipeline.ask(*turn)(list(alike))
+
+        return pipeline.run(answer)
 
 
 def print_faults(faults: Sequence[Fault]) -> None:

@@ -29,7 +29,7 @@ def keep_reask_rule(stages: Sequence[Stage], reasking: Reasking) -> Reasking:
         own = set() if rule == LATEST else set(_settled(stage, reasking, all_of_them=rule == OLD))
         set_rules([stage], {THINKING_REASKS: rule or (OLD if own else LATEST)})
         settled |= own
-    return _Sparing(reasking.times, reasking.on_resume, frozenset(settled)) if settled else reasking
+    return _Sparing(**vars(reasking), settled=frozenset(settled)) if settled else reasking
 
 
 def _settled(stage: Stage, reasking: Reasking, all_of_them: bool) -> Iterator[str]:

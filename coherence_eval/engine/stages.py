@@ -10,15 +10,17 @@ from typing import Any
 from coherence_eval.benchmarks.base import Benchmark, Outcome, Replies
 from coherence_eval.benchmarks.interleaving import rebased
 from coherence_eval.benchmarks.rules import LATEST, THINKING
+from coherence_eval.benchmarks.thinking import after_thinking
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import changed
 from coherence_eval.engine.layout import Place
+from coherence_eval.engine.official import judged_officially
 from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
 from coherence_eval.engine.thinking_rule import shown_prediction
 from coherence_eval.files import digest, safe_name
-from coherence_eval.runners.registry import short_name
+from coherence_eval.runners.registry import capabilities, short_name
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.journal import Journal
 from coherence_eval.store.manifest import FORMAT_VERSION, Manifest, Phase, following_name, library_versions
@@ -40,6 +42,7 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
         subfolder=place.subfolder,
         runner=model.runner,
         wording=benchmark.wording[0],
+        official=model.official,
         settings=answer_settings(model) | kind | prompt_setting(benchmark.wording),
         source=split.source.name,
         data=str(split.source.path),
@@ -51,6 +54,7 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
         column_order=benchmark.column_order,
         libraries=library_versions(),
         invalid_rows=sum(fault.file == split.source.path for fault in split.dataset.faults),
+        needs_judge=sum(entry.key in benchmark.needs_judge for entry in split.selected),
         clusters={entry.key: entry.cluster for entry in split.selected if entry.cluster is not None},
         selected={entry.key: entry.groups for entry in split.selected},
     )
@@ -68,10 +72,12 @@ def judge_stage(split: Split, answers: Stage, model: Model, tag: str | None) -> 
         return Task(calls, basis, lambda verdicts: benchmark.grade(item, kept, verdicts))
 
     settings = prompt_setting(benchmark.judge_wording) | dict(benchmark.judge_settings)
+    asked_otherwise = bool(benchmark.official and benchmark.official.answering and not answers.manifest.official)
     manifest = replace(
         answers.manifest,
         settings=answer_settings(model) | settings,
         wording=benchmark.judge_wording[0],
+        official=judged_officially(model, asked_otherwise),
         benchmark_options=_shown_options(benchmark),
         prices=model.prices,
         metrics=benchmark.judge_metrics,
@@ -90,6 +96,10 @@ def following(
             return None
         record = before.journal.record(key)
         shown = shown_prediction(split, record, stage.manifest.rules[THINKING]) if ruled else record["prediction"]
+        if ruled and stage.manifest.official and (attempts := record.get("attempts")):
+            reply = next(one["text"] for one in reversed(attempts) if not one.get("unused"))
+            imported = capabilities(before.manifest.runner).imported
+            shown = split.benchmark.as_written(shown, reply if imported else after_thinking(reply))
         made, answer_hash = make(key, shown), digest(record["prediction"])
 
         def conclude(replies: Replies) -> Outcome:
@@ -99,7 +109,9 @@ def following(
         return Task(made.calls, [made.basis, digest(shown)], conclude)
 
     name, follows = following_name(before.path, phase), os.path.relpath(before.path, folder)
-    manifest = replace(manifest, format_version=FORMAT_VERSION, phase=phase, follows=follows, rules={}, not_applied=())
+    manifest = replace(
+        manifest, format_version=FORMAT_VERSION, phase=phase, follows=follows, rules={}, not_applied=(), needs_judge=0
+    )
     ruled = THINKING in split.benchmark.rules and before.manifest.phase == "answer"
     stage = Stage(Journal(folder / name, before.journal.dialect), manifest, task)
     if ruled:

@@ -27,10 +27,15 @@ def main() -> int:
     parser.add_argument("--temperature", type=float, default=0.6, help="0 is greedy")
     parser.add_argument("--top_p", type=float, default=1.0, help="nucleus sampling")
     parser.add_argument("--max_cases", type=int, help="judge only the first so many misses")
-    parser.add_argument("--max_candidate_images", type=int, default=0, help="show the judge no more; 0 shows all")
+    parser.add_argument(
+        "--max_candidate_images", type=int, default=0, help="skip misses with more pictures; 0 skips none"
+    )
     parser.add_argument("--max_parse_retries", type=int, default=1, help="re-asks for an unreadable verdict")
     parser.add_argument("--parse_error_policy", choices=["skip", "raise"], default="skip", help="raise exits with 1")
     parser.add_argument("--data", type=Path, help="the dataset, if the stored picture paths do not lead to it")
+    parser.add_argument(
+        "--official", type=Path, default=translation.variable("OFFICIAL"), help="a clone, for the authors' own judging"
+    )
     translation.add_engine_additions(parser)
     arguments = parser.parse_args()
 
@@ -56,16 +61,15 @@ def main() -> int:
         trust_remote_code=True,
     )
     folder = arguments.output_jsonl.parent if arguments.output_jsonl else default_folder(arguments.result_dir)
-    scope = Scope(
-        arguments.data, max(arguments.max_cases or 0, 0) or None, max(arguments.max_candidate_images, 0) or None
-    )
-    judged, stopped = judge_misses(load_runs(arguments.result_dir), folder, options, scope)
+    most_cases, most_pictures = (max(n or 0, 0) or None for n in (arguments.max_cases, arguments.max_candidate_images))
+    scope = Scope(arguments.data, most_cases, most_pictures, clone=arguments.official)
+    analysis = judge_misses(load_runs(arguments.result_dir), folder, options, scope)
     usual = ErrorFiles.within(folder, arguments.result_dir)
     files = ErrorFiles(arguments.output_jsonl or usual.cases, arguments.output_summary or usual.summary)
-    summary = write_error_files(judged, files)
+    summary = write_error_files(analysis, arguments.result_dir, files, arguments.parse_error_policy)
     print(as_text([error_table(summary)]))
-    if stopped or not summary["complete"]:
-        raise RunStopped(stopped or " ".join(summary["problems"]))
+    if analysis.stopped or not summary["complete"]:
+        raise RunStopped(analysis.stopped or " ".join(summary["problems"]))
     if arguments.parse_error_policy == "raise" and summary["parse_failures_skipped"]:
         raise RunStopped(f"{summary['parse_failures_skipped']} verdicts were unreadable: raise --max_parse_retries")
     return COMPLETE

@@ -14,11 +14,17 @@ def main() -> int:
     )
     translation.add_run_flags(parser, batch_size=8)
     translation.add_vllm_flags(parser, max_model_len=16384, tensor_parallel_size=1)
-    parser.add_argument("--requeue_null_predictions", type=int, choices=[0, 1], default=1, help="0 makes no re-asks")
+    parser.add_argument(
+        "--requeue_null_predictions",
+        type=int,
+        choices=[0, 1],
+        default=1,
+        help="0 keeps stored replies without a list on a resume",
+    )
     arguments = parser.parse_args()
     keywords = translation.vllm_keywords(arguments)
     return translation.evaluate(
-        arguments, f"vllm:{arguments.model_path}", reask=arguments.requeue_null_predictions, **keywords
+        arguments, f"vllm:{arguments.model_path}", requeue=bool(arguments.requeue_null_predictions), **keywords
     )
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,10 @@ def add_run_flags(parser: ArgumentParser, batch_size: int) -> None:
     parser.add_argument("--batch_size", type=int, default=batch_size, help="requests in flight")
     parser.add_argument("--max_prediction_retries", type=int, default=10, help="re-asks for a reply without a list")
     ours = parser.add_argument_group("additions, as in `coherence-eval run --help`")
+    ours.add_argument("--official", type=Path, default=variable("OFFICIAL"))
     ours.add_argument("--upstream_prompts", "--upstream-prompts", type=Path, default=variable("UPSTREAM_PROMPTS"))
     ours.add_argument("--images_root", "--images-root", type=Path, default=variable("IMAGES_ROOT"))
-    ours.add_argument("--images", choices=["upright", "upstream"], default="upright")
+    ours.add_argument("--images", choices=["upright", "upstream"], help="upright, or upstream with --official")
     ours.add_argument("--limit", type=int)
     ours.add_argument("--extra_body", "--extra-body", type=json_object, default={})
 
@@ -65,7 +67,7 @@ def vllm_keywords(arguments: Namespace) -> dict[str, Any]:
     }
 
 
-def evaluate(arguments: Namespace, spec: str, *, reask: bool = True, **keywords: Any) -> int:
+def evaluate(arguments: Namespace, spec: str, *, requeue: bool = True, **keywords: Any) -> int:
     from coherence_eval.cli.printing import finish
     from coherence_eval.config.options import Options
     from coherence_eval.engine.plan import Reasking
@@ -75,12 +77,14 @@ def evaluate(arguments: Namespace, spec: str, *, reask: bool = True, **keywords:
 
     if arguments.output_file and arguments.benchmark_file.is_dir():
         raise UsageError("--output_file holds one data file's results: name that file, or use --output_dir")
-    passed = ("max_tokens", "temperature", "upstream_prompts", "images_root", "images", "limit", "extra_body")
+    passed = ("max_tokens", "temperature", "official", "upstream_prompts", "images_root", "limit", "extra_body")
     keywords |= {name: getattr(arguments, name) for name in passed} | {"concurrency": arguments.batch_size}
+    keywords |= {"images": arguments.images} if arguments.images else {}
     both = keywords.get("ablation") == "both"
     layout = upstream_layout(arguments.output_file, arguments.output_dir, both)
-    reasking = Reasking(max(0, arguments.max_prediction_retries) if reask else 0, on_resume=True)
+    reasking = Reasking(max(0, arguments.max_prediction_retries), on_resume=requeue, after_resume=requeue)
     options = Options.from_keywords(**keywords)
+    options = replace(options, presets=replace(options.presets, given=options.presets.given | {"reasks"}))
     evaluation = run_model(arguments.benchmark_file, spec, options, layout, reasking, PublishedHarness())
     if both and arguments.output_file:
         write_ablation_summary(arguments.output_file, evaluation)

@@ -12,7 +12,7 @@ import msgspec
 
 from coherence_eval.benchmarks.base import Metric
 from coherence_eval.benchmarks.rules import ALWAYS_RECORDED, OLD, OLD_RULES
-from coherence_eval.config.model import Prices
+from coherence_eval.config.model import OfficialUse, Prices
 from coherence_eval.files import Json, write_json
 from coherence_eval.problems import UsageError
 
@@ -20,16 +20,6 @@ FORMAT_VERSION = 2
 SUFFIX = ".manifest.json"
 
 Phase = Literal["answer", "illustrate", "judge", "errors"]
-
-
-@dataclass(frozen=True)
-class OfficialUse:
-    """How a phase followed its authors' protocol."""
-
-    commit: str | None = None
-    """That of the clone, where git could tell."""
-    departures: Json = field(default_factory=dict)
-    """Each option that was not as the authors have it, with its value. A key of several words is no option."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +58,8 @@ class Manifest:
     column_order: tuple[str, ...] = ()
     libraries: dict[str, str] = field(default_factory=dict)
     invalid_rows: int = 0
+    needs_judge: int = 0
+    """How many of the selected items this phase cannot score, since only a judge can."""
     clusters: dict[str, str] = field(default_factory=dict)
     selected: dict[str, dict[str, str]] = field(default_factory=dict)
     """The key of each selected item, with its groups."""

@@ -65,7 +65,9 @@ class Run:
 
     @cached_property
     def complete(self) -> bool:
-        unread = any(file.manifest.invalid_rows or file.damaged_lines for file in self.files)
+        unread = any(
+            file.manifest.invalid_rows or file.manifest.needs_judge or file.damaged_lines for file in self.files
+        )
         return not (unread or self.judge_is_unreadable) and not any(row.status in UNSEEN for row in self.rows)
 
     @property

@@ -30,7 +30,7 @@ _PLACEMENT_OPTIONS = {
     "pipeline_parallel_size",
     "tensor_parallel_size",
 }
-_SETTING_NAMES = {"prompt": "prompt wording (--prompt, --upstream-prompts or --judge-prompt)"}
+_SETTING_NAMES = {"prompt": "prompt wording (--official, --prompt, --upstream-prompts or --judge-prompt)"}
 
 
 def answer_settings(model: Model) -> Json:
@@ -53,7 +53,13 @@ def prompt_setting(wording: tuple[str, str]) -> Json:
 
 def differing_setting(one: Manifest, other: Manifest) -> str | None:
     """Of those that both have: another release may record more or fewer."""
-    return next((name for name, value in other.settings.items() if one.settings.get(name, value) != value), None)
+    differing = [name for name, value in other.settings.items() if one.settings.get(name, value) != value]
+    # --official changes many at once, and the wording is the one that says so.
+    return (
+        "prompt"
+        if "prompt" in differing and bool(one.official) != bool(other.official)
+        else next(iter(differing), None)
+    )
 
 
 def refuse_other_settings(result_file: Path, stored: Manifest, wanted: Manifest) -> None:

@@ -81,6 +81,10 @@ def problems(run: Run) -> list[str]:
         lines.append(f"{missing} missing. To fix: {remedy}.")
     if invalid := sum(file.manifest.invalid_rows for file in run.files):
         lines.append(f"{invalid} invalid rows were left out. To fix: correct them (`coherence-eval check` lists them).")
+    if unscored := sum(file.manifest.needs_judge for file in run.files):
+        lines.append(
+            f"{unscored} items are left out of the scores, since only a judge can score them. To fix: add --judge."
+        )
     if run.judge_is_unreadable:
         lines.append(
             f"no verdict of the judge could be read; one reply was: {_unreadable_reply(run)}. To fix: try another "

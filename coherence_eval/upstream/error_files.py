@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from coherence_eval.benchmarks.base import UNSEEN
+from coherence_eval.benchmarks.base import UNSEEN, Row
 from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
 from coherence_eval.files import Json, absolute, json_line, write_atomically, write_json
-from coherence_eval.problems import UsageError
+from coherence_eval.problems import UsageError, one_line
 from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import problems, summarize
 
 ANALYSIS_SUFFIX = "_error_analysis"
 CASES_SUFFIX = "_analysis.jsonl"
+_FAILURES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,25 @@ class Judged:
     verdicts: ResultFile
 
 
+@dataclass(frozen=True)
+class Analysis:
+    judged: list[Judged]
+    stopped: str | None
+    """Why it ended early, if it did."""
+    reasks: int
+    most_cases: int | None
+    most_pictures: int | None
+
+
 def default_folder(results: Path) -> Path:
     results = absolute(results)
     folder = results.parent if results.is_file() else results
     return folder.with_name(folder.name + ANALYSIS_SUFFIX)
 
 
-def misses_of(file: ResultFile) -> list[str]:
-    return [row.key for row in file.rows if row.status not in UNSEEN and not row.scores.get("exact")]
+def misses_of(file: ResultFile, most_pictures: int | None = None) -> list[str]:
+    misses = (row for row in file.rows if row.status not in UNSEEN and not row.scores.get("exact"))
+    return [row.key for row in misses if not most_pictures or len(row.answer) <= most_pictures]
 
 
 @dataclass(frozen=True)
@@ -58,17 +70,23 @@ def find_case_files(runs: Sequence[Run], named: Path | None) -> list[Path]:
     return sorted(files, key=lambda file: file.stat().st_mtime)
 
 
-def write_error_files(judged: Sequence[Judged], files: ErrorFiles) -> Json:
+def write_error_files(analysis: Analysis, results: Path, files: ErrorFiles, policy: str = "skip") -> Json:
+    """`policy` is the published harness's name for what an unreadable verdict does."""
+    judged = analysis.judged
     cases = [case for one in judged for case in _cases(one)]
     write_atomically(files.cases, map(json_line, cases))
     judging = Run("judge", [one.verdicts for one in judged])
-    wrong, spent = sum(len(misses_of(one.answers)) for one in judged), summarize(judging, None)
-    summary = {
+    misses, spent = sum(len(misses_of(one.answers)) for one in judged), summarize(judging, None)
+    unreadable = [(one, row) for one in judged for row in one.verdicts.rows if row.status not in ("ok", *UNSEEN)]
+    summary: Json = {
         "labelled_by": f"model-labelled by {spent['model']}",
-        "wrong_case_total_count": wrong,
+        "protocol": spent["protocol"],
+        "departures": spent["departures"],
+        "all_misses": misses,
+        "wrong_case_total_count": len(judging.rows),
         "total_reviewed": len(cases),
-        "parse_failures_skipped": sum(row.status not in ("ok", *UNSEEN) for row in judging.rows),
-        "coverage": len(cases) / wrong if wrong else None,
+        "parse_failures_skipped": len(unreadable),
+        "coverage": len(cases) / misses if misses else None,
         "left_out_unseen": sum(row.status in UNSEEN for one in judged for row in one.answers.rows),
         "complete": judging.complete,
         "problems": problems(judging),
@@ -79,11 +97,39 @@ def write_error_files(judged: Sequence[Judged], files: ErrorFiles) -> Json:
             for label in dict.fromkeys(one.run.label for one in judged)
         },
         "error_types": list(ERROR_TYPES),
-        **{name: spent[name] for name in ("input_tokens", "output_tokens", "cost")},
+        **{name: spent[name] for name in ("input_tokens", "output_tokens", "cost", "old_rules") if name in spent},
+        "result_dir": str(results),
+        "vllm_model_path": spent["model"].partition(":")[2],
+        "matched_result_files": [
+            {"model": one.run.label, "subset": one.answers.manifest.source, "path": str(one.answers.path)}
+            for one in judged
+        ],
+        "matched_result_file_count": len(judged),
+        "max_candidate_images": analysis.most_pictures,
+        "max_cases": analysis.most_cases,
+        "max_parse_retries": analysis.reasks,
+        "parse_retries_used_total": sum(_reasks_that_helped(one.verdicts) for one in judged),
+        "parse_error_policy": policy,
+        "parse_failures_examples": [_failure(one.verdicts, row) for one, row in unreadable[:_FAILURES_SHOWN]],
+        "output_jsonl": str(files.cases),
+        "output_summary": str(files.summary),
+        "grouped_by_primary_error_type_output": _write_by_type(
+            cases, files.cases.parent / "collected_samples_by_primary_type"
+        ),
     }
     write_json(files.summary, summary)
-    _write_by_type(cases, files.cases.parent / "collected_samples_by_primary_type")
     return summary
+
+
+def _reasks_that_helped(verdicts: ResultFile) -> int:
+    """The published harness does not count those that ended without a verdict."""
+    records = (verdicts.record(row.key) or {} for row in verdicts.rows if row.status == "ok")
+    return sum(record["model_input"]["prediction_attempts"] - 1 for record in records)
+
+
+def _failure(verdicts: ResultFile, row: Row) -> Json:
+    reply = one_line((verdicts.record(row.key) or {}).get("raw_output", ""), 200)
+    return {"subset": row.source, "case_id": row.key, "error": f"no readable verdict ({row.status}): {reply}"}
 
 
 def _tally(cases: Sequence[Json]) -> dict[str, int]:
@@ -120,7 +166,7 @@ def _cases(judged: Judged) -> Iterator[Json]:
         }
 
 
-def _write_by_type(cases: Sequence[Json], folder: Path) -> None:
+def _write_by_type(cases: Sequence[Json], folder: Path) -> Json:
     groups = {label: [case for case in cases if case["primary_error_type"] == label] for label in ERROR_TYPES}
     files = {label: folder / f"{re.sub('[^a-z]+', '_', label.lower())}.jsonl" for label in ERROR_TYPES}
     for label, group in groups.items():
@@ -130,8 +176,11 @@ def _write_by_type(cases: Sequence[Json], folder: Path) -> None:
     combined = folder / f"combined_primary_grouped_{len(cases)}.jsonl"
     write_atomically(combined, (json_line(case) for group in groups.values() for case in group))
     summary = {
+        "output_dir": str(folder),
         "total_records": len(cases),
         "by_primary_error_type": _tally(cases),
-        "files": files | {"combined": combined},
+        "files": {label: str(path) for label, path in (files | {"combined": combined}).items()},
+        "combined_file": str(combined),
     }
     write_json(folder / "summary.json", summary)
+    return summary | {"summary_file": str(folder / "summary.json")}

@@ -100,12 +100,14 @@ def test_the_published_entry_point_reads_old_file_names_and_stored_picture_paths
     (tmp_path / "datasets").mkdir()
     (tmp_path / "datasets/images").symlink_to(SHARED / "illustrated/images")
     server.respond = lambda seen: verdict()
-    flags = ("--result_dir", "results", "--judge", "api:j", "--max_cases", 3, "--max_candidate_images", 2)
+    flags = ("--result_dir", "results", "--judge", "api:j", "--max_cases", 3, "--max_candidate_images", 6)
     code, _, err = finished(spawn(*flags, module="coherence_eval.main_experiment.error_analysis"))
     assert code == 0, err
-    assert [len(seen.urls) for seen in server.seen] == [2, 2, 2]
+    small = [row for row in read_lines(source) if not row["exact_correct"] and len(row["answer"]) <= 6][:3]
+    assert sorted(len(seen.urls) for seen in server.seen) == sorted(len(row["answer"]) for row in small)
     assert [case["subset"] for case in read_lines(FOLDER / "results_analysis.jsonl")] == ["cooking"] * 3
-    assert read_json(FOLDER / "results_analysis.summary.json")["wrong_case_total_count"] == 8
+    summary = read_json(FOLDER / "results_analysis.summary.json")
+    assert (summary["wrong_case_total_count"], summary["all_misses"]) == (3, 8)
 
 
 @pytest.mark.parametrize("first", [("results",), ("results/poor",), ("results", "--output", "some/where/else")])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence_eval.benchmarks.alignmmbench import read_rating
+from coherence_eval.benchmarks import alignmmbench
 from coherence_eval.benchmarks.choices import chosen_option
 from coherence_eval.benchmarks.coherence.parsing import lenient
 from coherence_eval.benchmarks.coherence.verdicts import read_verdict
@@ -117,7 +117,7 @@ def test_a_section_of_reasons_takes_nothing_else_with_it():
         (lambda text: lenient(Reply(text), 3), "\\boxed{[0, 1, 2]}", "So [2, 0, 1].", [2, 0, 1]),
         (lambda text: chosen_option(Reply(text), OPTIONS), "<conclusion>A</conclusion>", "The cup", "B"),
         (read_score, "### Score\n1", "Score: 5", 5),
-        (read_rating, '{"Rating": 1}', "评分：9", 9),
+        (lambda text: alignmmbench.read_verdict(text)[0], '{"Rating": 1}', "评分：9", 9),
         (lambda text: read_verdict(text) and "read", ERROR_VERDICT, ERROR_VERDICT, "read"),
     ],
 )

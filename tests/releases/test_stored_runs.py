@@ -1,6 +1,7 @@
 """What a release stored opens whole, and is never paid for again."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -213,14 +214,25 @@ def test_stored_verdicts_on_thinking_are_named_and_a_new_run_shows_none(cli, ser
     assert OLD_THINKING not in cli("stats", "results/new").out
     for _ in ("before it is resumed", "after"):
         assert OLD_THINKING in cli("stats", "results/m").out
-        assert "mix the old and the new rule for thinking" in cli("compare", "results/m", "results/new").out
+        assert re.search("mix the old and the new rule for .*thinking", cli("compare", "results/m", "results/new").out)
         assert OLD_THINKING in again(cli, case).out
 
 
 @pytest.mark.parametrize("case", ["mir", "alignmmbench", "mmie", "interleavedbench", "errors"])
-def test_a_stored_run_without_thinking_is_on_no_old_rule(cli, restore, case):
+def test_a_stored_run_without_thinking_is_not_on_its_old_rule(cli, restore, case):
     restore(case)
-    assert "old rule" not in str([*(cli(*command.split()) for command in CASES[case]), cli("stats", "results")])
+    assert OLD_THINKING not in str([*(cli(*command.split()) for command in CASES[case]), cli("stats", "results")])
+
+
+@pytest.mark.parametrize("version", BOTH_FORMATS)
+def test_a_stored_mmie_run_keeps_its_prompt_and_a_new_one_is_told_its_task(cli, server, restore, version):
+    restore("mmie", version)
+    server.respond = responder("mmie")
+    old_rule = "is on the old rule for task sentence"
+    assert old_rule in cli("stats", "results").out
+    assert (old_rule in again(cli, "mmie").out, server.seen) == (True, [])
+    assert old_rule not in again(cli, "mmie", "--tag", "new").out
+    assert ["Your task is" in seen.text for seen in server.seen if seen.body["model"] == "m"] == [True] * 2
 
 
 @pytest.mark.parametrize("version", BOTH_FORMATS)

@@ -24,7 +24,7 @@ from coherence_eval.benchmarks.coherence import parsing
 from coherence_eval.benchmarks.coherence.distractors import Distractors
 from coherence_eval.benchmarks.coherence.items import Article, Board, item_key, parse_item
 from coherence_eval.benchmarks.coherence.options import CoherenceOptions
-from coherence_eval.benchmarks.coherence.prompts import choose_wording
+from coherence_eval.benchmarks.coherence.prompts import choose_protocol
 from coherence_eval.benchmarks.rules import DISTRACTORS, LATEST, OLD
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Reply, Request, Text
@@ -58,7 +58,7 @@ class Arrangement(Benchmark[Article]):
 
     def __init__(self, options: CoherenceOptions) -> None:
         super().__init__(options)
-        self._wording = choose_wording(options.ablation or "full", options)
+        self._wording, self.official = choose_protocol(options)
         self._distractors = Distractors(options.distractors)
         self.wording = self._wording.wording
         names = (

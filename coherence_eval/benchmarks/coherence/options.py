@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from coherence_eval.benchmarks.options import PromptOption, option
+from coherence_eval.benchmarks.options import OfficialOption, PromptOption, option
 
 
 @dataclass(frozen=True)
-class CoherenceOptions(PromptOption):
+class CoherenceOptions(OfficialOption, PromptOption):
     upstream_prompts: Path | None = option(
         None, "COHERENCE: a clone of the published harness, whose exact wording to use.", "UPSTREAM_PROMPTS"
     )

@@ -1,7 +1,6 @@
 """Yes or No for each picture and passage, then the assignment with the best log-odds."""
 
 import math
-from dataclasses import replace
 
 from coherence_eval.benchmarks.base import Call, Item, Outcome, Replies
 from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL, SLOT, Arrangement, official_scores
@@ -18,7 +17,7 @@ class Pairwise(Arrangement):
     def __init__(self, options: CoherenceOptions) -> None:
         if options.ablation or options.shuffles:
             raise UsageError("--protocol pairwise shows one picture at a time: leave out --ablation and --shuffles")
-        super().__init__(replace(options, prompt=None, upstream_prompts=None))
+        super().__init__(options)
         self._prompt = Prompt("coherence_pairwise", options.prompt, must_use=("picture", "passage"))
         self.wording = self._prompt.wording
 

@@ -1,0 +1,74 @@
+"""Stand-ins for clones of the authors' repositories: their file and function names, with words of our own."""
+
+import subprocess
+
+from tests.support.upstream import HEAD, make_checkout
+
+ERROR_ANALYSIS = """
+import json
+
+def _asked(record: Dict[str, Any]):
+    return record["raw_input"]["prompt"]
+
+def build_judge_text(record: Dict[str, Any]) -> str:
+    return f" Why? {_asked(record)}|{record['raw_output']}|{json.dumps([record['prediction'], record['answer']])}\\n\\n"
+"""
+ALIGN_PROMPT = """
+CRITIC_PROMPT_ZHV2 = {
+    "General": "  评 {history}|{question}|{questionType}|{refAnswer}|{assistant}|{warnings} {{end}}\\n ",
+    "Types": {"描": "看细节", "数": "数准"},
+}
+category_CN = {"Descrpition": "描", "Counting": "数"}
+"""
+ALIGN_EVALUATE = """
+class Evaluator:
+    def one(self, response):
+        def process_history(history):
+            return "".join(f"({turn['user']}/{turn['assistant']})" for turn in history)
+"""
+MMIE_PROMPTS = """
+TAIL = "Q\\n{question}A\\n{answer}"
+
+def get_prompt(data_id):
+    for code in ("SA", "PBL", "MSR"):
+        if code in data_id:
+            return f"Rubric {code} " + TAIL + ("Right: {gt_answer}\\n" if code == "MSR" else " ")
+"""
+MIR_INFER = """
+import json, re
+MIN_PIXELS = 4 * 28 * 28
+MAX_PIXELS = 9 * 28 * 28
+OPTION_PROMPT = "Pick:"
+POST_PROMPT = "Then say why."
+
+def create_messages(question, image_paths, options):
+    paths, content = list(image_paths), []
+    for piece in filter(str.strip, re.split("(<image>)", question)):
+        is_picture = piece == "<image>" and paths
+        content.append({"type": "image", "image": paths.pop(0)} if is_picture else {"type": "text", "text": piece})
+    content.append({"type": "text", "text": f"{OPTION_PROMPT} {json.dumps(options)} {POST_PROMPT}"})
+    return [{"role": "user", "content": content}]
+"""
+_FILES = {
+    "coherence": {"code/main_experiment/error_analysis.py": ERROR_ANALYSIS},
+    "alignmmbench": {"prompt.py": ALIGN_PROMPT, "evaluate.py": ALIGN_EVALUATE},
+    "mmie": {"prompts.py": MMIE_PROMPTS},
+    "mir": {"vlm_infer.py": MIR_INFER},
+}
+
+
+def make_clone(name, folder):
+    folder.mkdir(parents=True)
+    if name == "coherence":
+        make_checkout(folder)
+    for file, source in _FILES[name].items():
+        (folder / file).write_text(HEAD + source, encoding="utf-8")
+    return folder
+
+
+def commit(folder):
+    """Makes it a repository, and returns its commit."""
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add the files", "--no-gpg-sign"]):
+        subprocess.run([*git, *command], check=True)
+    return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
