@@ -1,0 +1,127 @@
+"""The columns that benchmarks' own leaderboards have beyond plain means. They need only a run's stored rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
+from coherence_eval.metrics import alignment_score
+
+PUBLISHED_COUNTS = {"SA": 5005, "PBL": 11482, "MSR": 3616}
+_SCORE, _RATING = Metric("score", "Score", optional=True), "rating"
+_PUBLISHED_ID = re.compile(r"\d{8}-(\d)")
+# A few failed requests should not cost a full run its alignment score.
+_MOST_BROKEN_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float | None
+    reason: str | None = None
+    """Why there is no value."""
+    strata: Sequence[tuple[float, Sequence[float]]] = ()
+    """Where the value is a stratified mean, each stratum's weight and scores. Only such a value gets an interval."""
+
+
+@dataclass(frozen=True)
+class Column:
+    metric: Metric
+    figure: Callable[[Sequence[Row]], Figure]
+    """From all the rows of a run."""
+    meaning: str
+    ranks: bool = False
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    columns: tuple[Column, ...] = ()
+    groups: tuple[str, ...] | None = ()
+    """The order of the paper's groups, or None where its table has no groups."""
+    overall: Mapping[str, str] = field(default_factory=dict)
+    """The metrics that the paper gives over all items, with their headings."""
+
+
+def weighted_average(categories: Mapping[str, float]) -> float | None:
+    """MMIE's AVG: each category weighs as in the whole dataset, however many of its items were judged."""
+    if categories.keys() != PUBLISHED_COUNTS.keys():
+        return None
+    return sum(categories[name] * count for name, count in PUBLISHED_COUNTS.items()) / sum(PUBLISHED_COUNTS.values())
+
+
+def paraphrase_ratings(rows: Sequence[Row]) -> list[list[float]]:
+    """AlignMMBench's ratings, by group of paraphrases."""
+    groups = ([row.scores[_RATING] for row in group if _RATING in row.scores] for group in _paraphrases(rows))
+    return list(filter(None, groups))
+
+
+def _weighted_figure(rows: Sequence[Row]) -> Figure:
+    judged = split((row for row in rows if _SCORE.name in row.scores), "category")
+    if absent := [name for name in PUBLISHED_COUNTS if name not in judged]:
+        return Figure(None, f"no item of {' or '.join(absent)} has a score")
+    strata = [(count, [row.scores[_SCORE.name] for row in judged[name]]) for name, count in PUBLISHED_COUNTS.items()]
+    return Figure(weighted_average({name: _SCORE.mean(judged[name]) or 0 for name in PUBLISHED_COUNTS}), strata=strata)
+
+
+def _alignment_figure(rows: Sequence[Row]) -> Figure:
+    rated = [group for group in _paraphrases(rows) if any(_RATING in row.scores for row in group)]
+    first = min([1, *_numbers(rows)])
+    if sum(_is_broken_up(group, first) for group in rated) > _MOST_BROKEN_SHARE * len(rated):
+        return Figure(None, "it covers a sample that breaks groups of paraphrases up, which inflates the score")
+    ratings = paraphrase_ratings(rows)
+    if all(len(group) < 2 for group in ratings):
+        return Figure(None, "no group of paraphrases has two ratings")
+    score = alignment_score(ratings)
+    return Figure(score, None if score else "the ratings agree within every group of paraphrases, so it is infinite")
+
+
+def _paraphrases(rows: Sequence[Row]) -> list[list[Row]]:
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[row.cluster or row.key].append(row)
+    return list(groups.values())
+
+
+def _is_broken_up(group: Sequence[Row], first: int) -> bool:
+    """Earlier releases did not record what a sample left out, but the published ids number a group's rows in turn."""
+    has_gap = max(_numbers(group), default=first) - first >= len(group)
+    return has_gap or any(row.status in UNSEEN for row in group)
+
+
+def _numbers(rows: Sequence[Row]) -> list[int]:
+    return [int(found[1]) for row in rows if (found := _PUBLISHED_ID.fullmatch(row.key))]
+
+
+_WEIGHTED_AVERAGE = Column(
+    Metric("weighted_average", "Weighted avg"),
+    _weighted_figure,
+    "the leaderboard's AVG, in which SA, PBL and MSR weigh as in the whole dataset",
+    ranks=True,
+)
+_ALIGNMENT_SCORE = Column(
+    Metric("alignment_score", "Alignment score", percent=False),
+    _alignment_figure,
+    "one over the mean standard deviation of the ratings within groups of paraphrases",
+)
+_ALIGNMMBENCH_TASKS = (
+    *("Description", "Recognition", "Counting", "OCR", "Meme", "Knowledge"),
+    *("Reasoning", "Chart", "Problem", "Comparison", "Writing"),
+    *("Coherence", "Incoherence"),
+)
+
+LEADERBOARDS = {
+    "alignmmbench": Leaderboard((_ALIGNMENT_SCORE,), _ALIGNMMBENCH_TASKS, {"average": "Avg"}),
+    "mmie": Leaderboard((_WEIGHTED_AVERAGE,), tuple(PUBLISHED_COUNTS), {"score": "Item mean"}),
+    "interleavedbench": Leaderboard(
+        groups=None,
+        overall={
+            "text_quality": "Text quality",
+            "perceptual_quality": "Perceptual quality",
+            "image_coherence": "Image coherence",
+            "text_image_coherence": "Text-image coherence",
+            "helpfulness": "Helpfulness",
+            "average": "Avg",
+        },
+    ),
+}
+"""By the benchmark's name."""
