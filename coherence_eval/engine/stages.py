@@ -35,6 +35,7 @@ def answer_task(split: Split, key: str) -> Task:
 def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> Stage:
     benchmark = split.benchmark
     kind = {"benchmark": benchmark.name, "variant": benchmark.variant, "version": benchmark.version}
+    clusters = {entry.cluster for entry in split.selected} - {None}
     manifest = Manifest(
         benchmark=benchmark.name,
         variant=benchmark.variant,
@@ -55,7 +56,7 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
         libraries=library_versions(),
         invalid_rows=sum(fault.file == split.source.path for fault in split.dataset.faults),
         needs_judge=sum(entry.key in benchmark.needs_judge for entry in split.selected),
-        clusters={entry.key: entry.cluster for entry in split.selected if entry.cluster is not None},
+        clusters={key: str(entry.cluster) for key, entry in split.entries.items() if entry.cluster in clusters},
         selected={entry.key: entry.groups for entry in split.selected},
     )
     return Stage(Journal(place.path, dialect), manifest, partial(answer_task, split))

@@ -61,6 +61,7 @@ class Manifest:
     needs_judge: int = 0
     """How many of the selected items this phase cannot score, since only a judge can."""
     clusters: dict[str, str] = field(default_factory=dict)
+    """The cluster of each selected item, and of the other items in those clusters, which a sample left out."""
     selected: dict[str, dict[str, str]] = field(default_factory=dict)
     """The key of each selected item, with its groups."""
 
