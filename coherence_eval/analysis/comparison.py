@@ -8,6 +8,7 @@ from itertools import combinations
 from msgspec import structs
 
 from coherence_eval.analysis.formats import Table
+from coherence_eval.analysis.protocol_marks import ProtocolMarks, protocol_fields
 from coherence_eval.analysis.statistics import Difference, holm, paired
 from coherence_eval.analysis.tables import OVERALL, group_label, groupings_of, notes, shared_metrics, show_interval
 from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
@@ -42,7 +43,18 @@ class Comparison:
     def task(self) -> str:
         return self.first.task if self.first.task == self.second.task else self.first.manifest.benchmark
 
+    @property
+    def mixed_protocols(self) -> bool:
+        return self.first.protocol != self.second.protocol
+
     def record(self) -> Json:
+        return self.figures() | self.protocols()
+
+    def protocols(self) -> Json:
+        both = protocol_fields(self.first, "first_") | protocol_fields(self.second, "second_")
+        return both | {"mixed_protocols": self.mixed_protocols}
+
+    def figures(self) -> Json:
         return {
             "first": self.names[0],
             "second": self.names[1],
@@ -144,9 +156,11 @@ def comparison_tables(comparisons: Sequence[Comparison]) -> list[Table]:
     header = ["First", "Second", "Metric", "Group", "n", "Difference", "95% interval", "p", "p (Holm)"]
     tables = []
     for task, found in tasks.items():
+        runs = list({id(run): run for c in found for run in (c.first, c.second)}.values())
+        marks = ProtocolMarks(runs)
         rows = [
             [
-                *c.names,
+                *map(marks.after, c.names, (c.first, c.second)),
                 c.metric.label,
                 c.group,
                 str(c.n),
@@ -157,7 +171,6 @@ def comparison_tables(comparisons: Sequence[Comparison]) -> list[Table]:
             ]
             for c in found
         ]
-        runs = list({id(run): run for c in found for run in (c.first, c.second)}.values())
         headlines, lines = (
             [c for c in found if c.grouping is None and c.metric.name == found[0].metric.name],
             notes(runs),
@@ -173,11 +186,21 @@ def comparison_tables(comparisons: Sequence[Comparison]) -> list[Table]:
                     f"{changed} ids have other right answers for {' than for '.join(c.names)}, and are left out."
                 )
         lines += map(verdict, headlines)
-        tables.append(Table(f"{task}, on the items that both models saw", header, rows, lines, 4))
+        tables.append(Table(f"{task}, on the items that both models saw", header, rows, lines, 4, marks.notes))
     return tables
 
 
 def verdict(comparison: Comparison) -> str:
+    if not comparison.mixed_protocols:
+        return _finding(comparison)
+    first, second = comparison.names
+    return (
+        f"{_finding(comparison)} They ran under different protocols, so this does not compare the models alone "
+        f"({first}: {comparison.first.protocol}; {second}: {comparison.second.protocol})."
+    )
+
+
+def _finding(comparison: Comparison) -> str:
     difference, metric = comparison.result.difference, comparison.metric
     behind, ahead = comparison.names if difference > 0 else reversed(comparison.names)
     gap = f"{abs(100 * difference):.1f} points" if metric.percent else f"{abs(difference):.2f}"

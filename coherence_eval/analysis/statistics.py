@@ -115,6 +115,19 @@ def wilson(successes: int, trials: int) -> Interval:
     return (centre - margin if successes else 0.0, centre + margin if successes < trials else 1.0)
 
 
+def stratified_interval(strata: Sequence[tuple[float, Sequence[float]]]) -> Interval | None:
+    """Welch's, for a weighted mean of the means of strata, each given as its weight and its scores from 0 to 1."""
+    sizes = np.array([len(scores) for _, scores in strata])
+    if not strata or sizes.min() < 2:
+        return None
+    weights = np.array([weight for weight, _ in strata]) / sum(weight for weight, _ in strata)
+    mean = weights @ [np.mean(scores) for _, scores in strata]
+    variances = weights**2 * [np.var(scores, ddof=1) for _, scores in strata] / sizes
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum() if variances.any() else 1
+    margin = special.stdtrit(freedom, 1 - _TAIL) * sqrt(variances.sum())
+    return round(max(0.0, float(mean - margin)), 6), round(min(1.0, float(mean + margin)), 6)
+
+
 def paired(metric: Metric, first: Sequence[Row], second: Sequence[Row]) -> Difference:
     """Difference, on rows of the same items in the same order."""
     one, other = _Sample(metric, first), _Sample(metric, second)

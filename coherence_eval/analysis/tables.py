@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import inf
 
-from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.statistics import Estimate, Interval, estimate
+from coherence_eval.analysis.own_columns import leaderboard_of, missing_notes, own_figures
+from coherence_eval.analysis.protocol_marks import ProtocolMarks
+from coherence_eval.analysis.statistics import Estimate, Interval, estimate, stratified_interval
 from coherence_eval.benchmarks.base import Metric, Row, split
-from coherence_eval.files import Json
+from coherence_eval.benchmarks.leaderboards import Column, Figure, Leaderboard
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import old_rule_notes, problems
@@ -22,6 +25,8 @@ class Cell:
     group: str
     items: int
     estimates: dict[str, Estimate]
+    figures: dict[Column, Figure] = field(default_factory=dict)
+    """The leaderboard's own, which only a whole run has. They are among the estimates too."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,31 @@ class Scoreboard:
     groups: list[str]
     cells: dict[str, dict[str, Cell]]
     """By the run's label, then by group."""
-    notes: list[str]
+    runs: Sequence[Run]
+
+    @cached_property
+    def leaderboard(self) -> Leaderboard:
+        return leaderboard_of(self.runs)
+
+    @property
+    def own_metrics(self) -> list[Metric]:
+        return [column.metric for column in self.leaderboard.columns]
+
+    @cached_property
+    def marks(self) -> ProtocolMarks:
+        return ProtocolMarks(self.runs)
+
+    @property
+    def notes(self) -> list[str]:
+        return notes(self.runs) + [
+            f"{column.metric.label} is {column.meaning}.{' Rows are ranked by it.' * column.ranks}"
+            for column in self.leaderboard.columns
+        ]
+
+    @property
+    def footnotes(self) -> list[str]:
+        cells = (cell for cells in self.cells.values() for cell in cells.values())
+        return self.marks.notes + [note for cell in cells for note in missing_notes(cell.run.label, cell.figures)]
 
 
 def group_label(name: str) -> str:
@@ -85,10 +114,10 @@ def scoreboard(runs: Sequence[Run], grouping: str) -> Scoreboard:
         run.label: {
             group_label(name): _cell(run, group_label(name), rows, metrics) for name, rows in parts[run.label].items()
         }
-        | {OVERALL: _cell(run, OVERALL, run.rows, metrics)}
+        | {OVERALL: _whole_cell(run, OVERALL, metrics)}
         for run in runs
     }
-    return Scoreboard(task_title(runs), grouping, metrics, [*map(group_label, names), OVERALL], cells, notes(runs))
+    return Scoreboard(task_title(runs), grouping, metrics, [*map(group_label, names), OVERALL], cells, runs)
 
 
 def _variant_boards(runs: Sequence[Run]) -> list[Scoreboard]:
@@ -103,9 +132,9 @@ def _variant_boards(runs: Sequence[Run]) -> list[Scoreboard]:
         for run in family:
             name = run.manifest.variant.removeprefix("ablation_").replace("_", " ").capitalize() or "Full"
             own = [metric for metric in run.metrics if metric.name in {shared.name for shared in metrics}]
-            cells[run.label][name] = _cell(run, name, run.rows, own)
+            cells[run.label][name] = _whole_cell(run, name, own)
         groups = list(dict.fromkeys(name for row in cells.values() for name in row))
-        boards.append(Scoreboard(f"{benchmark} by variant", "variant", metrics, groups, cells, notes(family)))
+        boards.append(Scoreboard(f"{benchmark} by variant", "variant", metrics, groups, cells, family))
     return boards
 
 
@@ -134,59 +163,6 @@ def notes(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def long_table(board: Scoreboard) -> Table:
-    rows = [
-        [
-            run_label(cell.run) if index == 0 or board.grouping == "variant" else "",
-            cell.group,
-            str(cell.items),
-            *(_with_interval(metric, cell) for metric in board.metrics),
-        ]
-        for cells in board.cells.values()
-        for index, cell in enumerate(cells.values())
-    ]
-    header = ["Model", group_label(board.grouping), "n", *(metric.label for metric in board.metrics)]
-    return Table(f"{board.title}, with 95% intervals", header, rows, board.notes, text_columns=2)
-
-
-def wide_table(board: Scoreboard) -> Table:
-    """A paper's layout: a row of scores for each model, and their intervals under them."""
-    columns = [
-        (group, metric) for group in board.groups for metric in board.metrics[: 2 if len(board.groups) > 1 else None]
-    ]
-    rows = []
-    for label, cells in board.cells.items():
-        found = [cells[group].estimates[metric.name] if group in cells else None for group, metric in columns]
-        totals = list(cells.values()) if board.grouping == "variant" else [cells[OVERALL]]
-        wording, count = _in_turn([cell.run.wording for cell in totals]), _in_turn(list(map(_coverage, totals)))
-        name = label if all(cell.run.complete for cell in cells.values()) else f"{label} (incomplete)"
-        pairs = list(zip((metric for _, metric in columns), found, strict=True))
-        rows.append([name, wording, count, *(m.show(e.mean if e else None) for m, e in pairs)])
-        rows.append(["", "", "", *(show_interval(m, e.interval if e else None) for m, e in pairs)])
-    header = ["Model", "Wording", "n", *(f"{group} {metric.label}" for group, metric in columns)]
-    return Table(f"{board.title}, with 95% intervals", header, rows, board.notes[1:], text_columns=2)
-
-
-def records(board: Scoreboard) -> list[Json]:
-    rows = []
-    for cell in (cell for cells in board.cells.values() for cell in cells.values()):
-        run = cell.run
-        row: Json = {"model": run.label, "benchmark": run.manifest.benchmark, "variant": run.manifest.variant or None}
-        row |= {
-            "wording": run.wording,
-            "complete": run.complete,
-            "by": board.grouping,
-            "group": cell.group,
-            "n": cell.items,
-        }
-        for metric in board.metrics:
-            found = cell.estimates[metric.name]
-            row |= {metric.name: found.mean, f"{metric.name}_ci": found.interval}
-            row |= {f"{metric.name}_n": found.n} if metric.optional else {}
-        rows.append(row)
-    return rows
-
-
 def show_interval(metric: Metric, interval: Interval | None) -> str:
     if interval is None:
         return ""
@@ -197,20 +173,17 @@ def _cell(run: Run, group: str, rows: Sequence[Row], metrics: Sequence[Metric]) 
     return Cell(run, group, len(rows), {metric.name: estimate(metric, rows) for metric in metrics})
 
 
-def _with_interval(metric: Metric, cell: Cell) -> str:
-    found = cell.estimates[metric.name]
-    coverage = f" ({found.n} of {cell.items})" if metric.optional else ""
-    return f"{metric.show(found.mean)} {show_interval(metric, found.interval)}".strip() + coverage
+def _whole_cell(run: Run, name: str, metrics: Sequence[Metric]) -> Cell:
+    cell, figures = _cell(run, name, run.rows, metrics), own_figures(run)
+    own = {
+        column.metric.name: Estimate(figure.value, stratified_interval(figure.strata), cell.items)
+        for column, figure in figures.items()
+    }
+    return replace(cell, estimates=cell.estimates | own, figures=figures)
 
 
-def _in_turn(values: list[str]) -> str:
-    return values[0] if len(set(values)) == 1 else " / ".join(values)
-
-
-def _coverage(cell: Cell) -> str:
-    scored = next((found.n for found in cell.estimates.values()), cell.items)
-    return str(cell.items) if scored == cell.items else f"{scored} of {cell.items}"
-
-
-def _best_first(run: Run) -> tuple[float, str]:
-    return -((run.metrics[0].mean(run.rows) or 0) if run.metrics else 0), run.label
+def _best_first(run: Run) -> tuple[list[float], str]:
+    """By the figure that the benchmark's leaderboard ranks by, if any; runs that lack it follow the rest."""
+    ranking = [column.figure(run.rows).value for column in leaderboard_of([run]).columns if column.ranks]
+    scores = [*ranking, (run.metrics[0].mean(run.rows) or 0) if run.metrics else 0]
+    return [inf if score is None else -score for score in scores], run.label

@@ -27,5 +27,5 @@ def compare(*results: Path, by: tuple[str, ...] = (), format: Format = "text", o
     from coherence_eval.upstream.results import load_runs
 
     found = compare_runs(scored(load_runs(*results or [Path("results")])), by)
-    emit(format, output, comparison_tables(found), [comparison.record() for comparison in found])
+    emit(format, output, comparison_tables(found), [c.figures() for c in found], [c.protocols() for c in found])
     return 0

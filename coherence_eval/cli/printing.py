@@ -6,6 +6,8 @@ from pathlib import Path
 
 from coherence_eval.analysis import formats
 from coherence_eval.analysis.formats import Table
+from coherence_eval.analysis.own_columns import missing_notes, own_figures
+from coherence_eval.analysis.protocol_marks import protocol_note
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
 from coherence_eval.console import say
 from coherence_eval.engine.evaluation import Evaluation
@@ -15,16 +17,19 @@ from coherence_eval.store.run import Run
 from coherence_eval.store.summary import advice
 
 
-def emit(format: str, output: Path | None, tables: Sequence[Table], records: Sequence[Json]) -> None:
+def emit(
+    format: str, output: Path | None, tables: Sequence[Table], records: Sequence[Json], last: Sequence[Json] = ()
+) -> None:
+    """`last` has more fields of each record, for the last columns of a CSV or TSV."""
     if format == "png" and output is None:
         raise UsageError("a PNG needs a file: add --output table.png")
     writers: dict[str, Callable[[], str]] = {
         "text": lambda: formats.as_text(tables),
         "md": lambda: formats.as_markdown(tables),
         "latex": lambda: formats.as_latex(tables),
-        "csv": lambda: formats.as_delimited(records, ","),
-        "tsv": lambda: formats.as_delimited(records, "\t"),
-        "json": lambda: formats.as_json(records),
+        "csv": lambda: formats.as_delimited(records, ",", last),
+        "tsv": lambda: formats.as_delimited(records, "\t", last),
+        "json": lambda: formats.as_json(formats.joined(records, last)),
     }
     if output is None:
         print(writers[format]())
@@ -60,7 +65,9 @@ def summary_table(run: Run, summary: Json) -> Table:
             *(m.show(figures["scores"][m.name]) + covered.get(m.name, "") for m in metrics),
         ]
 
-    rows = [*(row(name, figures) for name, figures in summary.get(grouping, {}).items()), row("Overall", summary)]
+    own = own_figures(run)
+    rows = [row(name, figures) + [""] * len(own) for name, figures in summary.get(grouping, {}).items()]
+    rows.append(row("Overall", summary) + [column.metric.show(figure.value) for column, figure in own.items()])
     notes = [
         f"Statuses: {', '.join(f'{count} {status}' for status, count in summary['statuses'].items())}. "
         f"Prompt wording: {summary['wording']}."
@@ -71,4 +78,6 @@ def summary_table(run: Run, summary: Json) -> Table:
     if not metrics:
         notes.append("These answers have no scores yet: add --judge MODEL to the same command.")
     title = f"{run.label} on {run.task}{'' if run.complete else ' (incomplete)'}"
-    return Table(title, [grouping[3:].capitalize(), "n", *(m.label for m in metrics)], rows, notes + advice(summary))
+    header = [grouping[3:].capitalize(), "n", *(m.label for m in metrics), *(column.metric.label for column in own)]
+    footnotes = [protocol_note(run.protocol), *missing_notes(run.label, own)]
+    return Table(title, header, rows, notes + advice(summary), footnotes=footnotes)

@@ -35,18 +35,20 @@ def stats(*results: Path, by: str | None = None, format: Format = "text", output
     output
         Write to this file instead of printing.
     """
-    from coherence_eval.analysis import tables
+    from coherence_eval.analysis import layouts, tables
     from coherence_eval.cli.printing import emit
     from coherence_eval.store.discovery import scored
     from coherence_eval.upstream.results import load_runs
 
     runs = scored(load_runs(*results or [Path("results")]))
     boards = tables.scoreboards(runs, by)
-    layout = tables.wide_table if format in ("latex", "png") or by == "variant" else tables.long_table
-    shown = [layout(board) for board in boards]
+    if format in ("latex", "png") or by == "variant":
+        shown = [layouts.wide_table(board, groups_wanted=board.grouping == by) for board in boards]
+    else:
+        shown = list(map(layouts.long_table, boards))
     if by is None and any(run.manifest.variant.startswith("ablation") for run in runs):
         shown += map(
-            tables.wide_table, tables.scoreboards([r for r in runs if r.manifest.benchmark == "coherence"], "variant")
+            layouts.wide_table, tables.scoreboards([r for r in runs if r.manifest.benchmark == "coherence"], "variant")
         )
-    emit(format, output, shown, [record for board in boards for record in tables.records(board)])
+    emit(format, output, shown, *layouts.records(boards))
     return 0

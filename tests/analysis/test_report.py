@@ -10,6 +10,7 @@ from tests.analysis.test_errors import verdict
 from tests.support.data import make_dataset, read_lines, write_lines
 from tests.support.processes import program
 from tests.support.siblings import make_sibling, studio
+from tests.support.tables import make_official
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -109,6 +110,18 @@ def test_variants_and_other_benchmarks_have_their_own_tabs(cli, run, server, tmp
     page.get_by_role("button", name="mmie, judged").click()
     expect(page.locator(".answer img")).to_have_count(2)
     expect(page.locator(".answer")).to_contain_text("### Score")
+
+
+def test_the_leaderboard_marks_protocols_and_has_the_benchmarks_own_column(cli, server, tmp_path, open_report):
+    server.respond = studio("mmie")
+    cli("run", make_sibling("mmie", tmp_path / "d"), "--benchmark", "mmie", "--model", "api:m", "--judge", "api:judge")
+    make_official(shutil.copytree("results/m", "results/n"), stop='"><i>x</i>')
+    page = open_report()
+    expect(page.locator("tbody th .chip")).to_have_text(["[b]", "[a]"])
+    expect(page.locator(".overview")).to_contain_text('[a] Protocol: official, except --stop "><i>x</i>.')
+    expect(page.locator("i")).to_have_count(0)
+    expect(page.locator("thead th").last).to_have_text("Weighted avg")
+    expect(page.locator("tbody td").last).to_have_text("50.00%[50.0, 50.0]")
 
 
 def test_five_models_by_6161_items_load_under_5_mb_at_first(cli, tmp_path, open_report):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coherence_eval.analysis.statistics import estimate, holm, paired, wilson
+from coherence_eval.analysis.statistics import estimate, holm, paired, stratified_interval, wilson
 from coherence_eval.benchmarks.base import Metric, Row
 
 BINARY, MEAN = Metric("x", "X", binary=True), Metric("x", "X")
@@ -58,6 +58,18 @@ def test_intervals_cover_about_95_percent(size):
     clustered = [covers(MEAN, values, 5 / 7, cluster=lambda index: str(index // 3)) for values in repeated]
     print("coverage", np.mean([exact, mean, clustered], axis=1))
     assert np.mean([exact, mean, clustered], axis=1) == pytest.approx(0.95, abs=0.03)
+
+
+@pytest.mark.parametrize("sizes", [(5, 5, 5), (100, 8, 30)])
+def test_the_interval_of_a_stratified_mean_covers_about_95_percent(sizes):
+    random, weights, rates = np.random.default_rng(0), (5, 11, 4), (0.3, 0.6, 0.5)
+
+    def covers():
+        scores = (random.binomial(6, rate, size) / 6 for rate, size in zip(rates, sizes, strict=True))
+        low, high = stratified_interval(list(zip(weights, scores, strict=True)))
+        return low <= np.average(rates, weights=weights) <= high
+
+    assert np.mean([covers() for _ in range(1000)]) == pytest.approx(0.95, abs=0.02)
 
 
 @pytest.mark.parametrize("metric", [BINARY, MEAN], ids=["McNemar", "bootstrap"])

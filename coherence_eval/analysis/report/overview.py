@@ -39,15 +39,19 @@ def overview(browser: Browser) -> Json:
         charts += [_picture_count_chart(found), _count_chart("Misses by shape", [one["misses"] for one in found])]
     if any(browser.error_types):
         charts.append(_count_chart("Error types, model-labelled", list(map(Counter, browser.error_types))))
-    leaders = []
+    metrics, leaders = [*board.metrics, *board.own_metrics], []
+    # The bars show what the rows are ranked by. If the best run lacks that figure, every run does.
+    best = board.cells[runs[0].label][OVERALL].figures
+    ranking = [*(column.metric for column in best if column.ranks and best[column].value is not None), *board.metrics]
     for index, run in enumerate(runs):
         cell = board.cells[run.label][OVERALL]
-        scores = [(metric, cell.estimates[metric.name]) for metric in board.metrics]
+        scores = [(metric, cell.estimates[metric.name]) for metric in metrics]
         leaders.append(
             {
                 "run": run,
+                "mark": board.marks.of(run),
                 "items": cell.items,
-                "bar": _bar(index, *scores[0], _top(board)) if scores else None,
+                "bar": _bar(index, ranking[0], cell.estimates[ranking[0].name], _top(board)) if ranking else None,
                 "scores": [
                     {
                         "value": m.show(e.mean),
@@ -58,7 +62,8 @@ def overview(browser: Browser) -> Json:
                 ],
             }
         )
-    return {"title": board.title, "metrics": board.metrics, "leaders": leaders, "notes": board.notes, "charts": charts}
+    notes = board.footnotes + board.notes
+    return {"title": board.title, "metrics": metrics, "leaders": leaders, "notes": notes, "charts": charts}
 
 
 def _top(board: Scoreboard) -> float:
