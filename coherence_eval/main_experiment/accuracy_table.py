@@ -1,5 +1,6 @@
 """The published harness's table of Exact and Kendall scores, by domain or by difficulty."""
 
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from coherence_eval.store.run import Run
 
 _COLUMNS = {"domain": ("cooking", "science", "storybird", "wikihow"), "difficulty": ("easy", "medium", "hard")}
+_OUTPUTS, _SCORES = ("png", "tsv"), ("exact", "kendall")
 
 
 def print_table(grouping: str) -> int:
@@ -28,9 +30,10 @@ def print_table(grouping: str) -> int:
         "--output_png", type=Path, default=f"results/{grouping}_exact_kendall_table.png", help="the picture"
     )
     parser.add_argument("--output_tsv", type=Path, help="the table as tab-separated values")
-    arguments = parser.parse_args()
+    arguments = _parse_with_aliases(parser)
 
     from coherence_eval.analysis import formats, tables
+    from coherence_eval.analysis.protocol_marks import ProtocolMarks
     from coherence_eval.benchmarks.base import split
     from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL
     from coherence_eval.files import write_atomically
@@ -51,13 +54,37 @@ def print_table(grouping: str) -> int:
     for run in runs:
         parts = [*(split(run.rows, grouping).get(group, []) for group in groups), run.rows]
         rows.append([tables.run_label(run), *(m.show(m.mean(part)) for part in parts for m in (EXACT, KENDALL))])
-    table = formats.Table(f"COHERENCE by {grouping}", header, rows, tables.notes(runs) + coverage)
+    marks = ProtocolMarks(runs)
+    marked = [[marks.after(row[0], run), *row[1:]] for row, run in zip(rows, runs, strict=True)]
+    table = formats.Table(f"COHERENCE by {grouping}", header, marked, tables.notes(runs) + coverage, 1, marks.notes)
     print(formats.as_text([table]), flush=True)
     write_atomically(arguments.output_png, [formats.as_png([table])])
     if arguments.output_tsv:
-        lines = ("\t".join([formats.spreadsheet_cell(row[0]), *row[1:]]) + "\n" for row in [header, *rows])
-        write_atomically(arguments.output_tsv, (line.encode() for line in lines))
+        lines = [header, *([formats.spreadsheet_cell(row[0]), *row[1:]] for row in rows)]
+        # Under one protocol the file stays as the published harness writes it.
+        if marks.mixed:
+            added = [("Protocol", "Departures"), *((r.protocol.name, "; ".join(r.protocol.departures)) for r in runs)]
+            lines = [[*line, *map(formats.spreadsheet_cell, more)] for line, more in zip(lines, added, strict=True)]
+        write_atomically(arguments.output_tsv, (("\t".join(line) + "\n").encode() for line in lines))
     return 0
+
+
+def _parse_with_aliases(parser: ArgumentParser) -> Namespace:
+    """The published scripts have hidden names for each output, such as --output_png_exact, which beat the plain one."""
+    for kind in _OUTPUTS:
+        for score in _SCORES:
+            parser.add_argument(f"--output_{kind}_{score}", type=Path, help=SUPPRESS)
+        # The aliases would make these abbreviations ambiguous.
+        abbreviations = (f"--output_{kind[:length]}" for length in range(1, len(kind)))
+        parser.add_argument(*abbreviations, dest=f"output_{kind}", type=Path, default=SUPPRESS, help=SUPPRESS)
+    arguments = parser.parse_args()
+    for kind in _OUTPUTS:
+        given = [path for score in _SCORES if (path := getattr(arguments, f"output_{kind}_{score}"))]
+        if len(given) > 1:
+            raise UsageError(f"--output_{kind}_exact and --output_{kind}_kendall name one file: give only one of them")
+        if given:
+            setattr(arguments, f"output_{kind}", given[0])
+    return arguments
 
 
 def _within_subset(runs: list["Run"], subset: Path | None) -> tuple[list["Run"], list[str]]:
