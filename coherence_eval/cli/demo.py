@@ -23,6 +23,7 @@ def demo(*, output_dir: Path = Path("results-demo")) -> int:
         Where the results and the report go.
     """
     from coherence_eval.analysis.formats import Table, as_text
+    from coherence_eval.analysis.protocol_marks import ProtocolMarks
     from coherence_eval.analysis.report.site import write_report
     from coherence_eval.analysis.tables import by_task
     from coherence_eval.benchmarks.registry import open_benchmarks
@@ -58,6 +59,7 @@ def demo(*, output_dir: Path = Path("results-demo")) -> int:
     notes = [
         "Chance is 16.67% Exact, 50% Kendall and 33.33% Slot. The whole article is the official task, too hard for a",
         "model this small; pairwise asks it about one picture and one passage at a time. Prompt wording: ours.",
+        *ProtocolMarks(runs).notes,
     ]
     print(as_text([Table("The bundled sample", ["Model", "Task", "n", *(m.label for m in metrics)], rows, notes, 2)]))
     command = "coherence-eval" if shutil.which("coherence-eval") else f"{shlex.quote(sys.executable)} -m coherence_eval"
