@@ -58,7 +58,7 @@ def structure_tables(runs: Sequence[Run]) -> list[Table]:
 def error_table(summary: Json) -> Table:
     rows = [[label, *(str(counts[label]) for counts in summary["by_model"].values())] for label in ERROR_TYPES]
     coverage = (
-        f"{summary['total_reviewed']} of {summary['wrong_case_total_count']} misses have a verdict; "
+        f"{summary['total_reviewed']} of {summary['all_misses']} misses have a verdict; "
         f"{summary['parse_failures_skipped']} verdicts were unreadable."
     )
     title = f"Primary error types, {summary['labelled_by']}"

@@ -1,7 +1,6 @@
 """AlignMMBench: Chinese questions on one picture, rated 1 to 10 by a judge that sees only text."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -25,6 +24,7 @@ from coherence_eval.benchmarks.base import (
     split,
     text_of,
 )
+from coherence_eval.benchmarks.leaderboards import paraphrase_ratings
 from coherence_eval.benchmarks.official import alignmmbench as authors
 from coherence_eval.benchmarks.options import OfficialOption, RubricOption, departing
 from coherence_eval.benchmarks.replies import json_object, last, rating
@@ -144,17 +144,14 @@ class AlignMMBench(Benchmark[tuple[Dialogue, Picture]]):
         return f'"Rating": {identifier(row["Rating"])}, "Reason": {row.get("Reason")}'
 
     def summarize(self, rows: Sequence[Row]) -> Json:
-        paraphrases: dict[str, list[float]] = defaultdict(list)
-        for row in rows:
-            if RATING.name in row.scores:
-                paraphrases[row.cluster or row.key].append(row.scores[RATING.name])
-        several = [ratings for ratings in paraphrases.values() if len(ratings) > 1]
+        paraphrases = paraphrase_ratings(rows)
+        several = [ratings for ratings in paraphrases if len(ratings) > 1]
         return {
             "average": AVERAGE.mean(rows),
             "row_mean": RATING.mean(rows),
             "task_means": {task: RATING.mean(part) for task, part in split(rows, "task").items()},
             "category_means": {category: RATING.mean(part) for category, part in split(rows, "category").items()},
-            "alignment_score": alignment_score(paraphrases.values()),
+            "alignment_score": alignment_score(paraphrases),
             "alignment_score_without_singletons": alignment_score(several),
         }
 

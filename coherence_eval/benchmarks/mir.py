@@ -20,6 +20,7 @@ from coherence_eval.benchmarks.base import (
     Outcome,
     Replies,
     Row,
+    Slot,
     Source,
     last_text,
 )
@@ -32,7 +33,7 @@ from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.benchmarks.templates import Prompt
 from coherence_eval.benchmarks.thinking import after_thinking, passed_on
 from coherence_eval.files import Json
-from coherence_eval.messages import Reply, Request, Text
+from coherence_eval.messages import Part, Reply, Request, Text
 
 EASY_SHARE = 0.7
 _OPTION_LINE = re.compile(r"^\W{0,9}your option[*_ ]{0,9}[:：][*_ ]{0,9}+(.{1,300})", re.IGNORECASE | re.MULTILINE)
@@ -139,6 +140,10 @@ class Mir(Benchmark[Question]):
         key, response = super().outside({"id": ""} | row | ({"response": ""} if several else {}), source)
         answer = TypeAdapter(tuple[str, ...]).validate_python(row["responses"]) if several else response
         return key or content_key(row), answer
+
+    def show(self, item: Item[Question], prediction: Any) -> list[Part | Slot]:
+        """Without an instruction, since the runs of one report may have had different ones."""
+        return [*item.content.parts, Text(_listed(item.content.options))]
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         if not self.options.samples:

@@ -23,6 +23,7 @@ from coherence_eval.benchmarks.base import (
     text_of,
 )
 from coherence_eval.benchmarks.interleaving import Block, blocks_of_answer, outside_blocks, parts_of
+from coherence_eval.benchmarks.leaderboards import weighted_average
 from coherence_eval.benchmarks.mmie_rows import Question, as_scorer_input, is_result, parse_item
 from coherence_eval.benchmarks.official import mmie as authors
 from coherence_eval.benchmarks.options import OfficialOption, PromptOption, RubricOption, departing, option
@@ -36,7 +37,6 @@ from coherence_eval.messages import Part, Picture, Request, Text
 
 SCORE = Metric("score", "Score", optional=True)
 TOP_RATING = 6
-PUBLISHED_COUNTS = {"SA": 5005, "PBL": 11482, "MSR": 3616}
 _OFFICIAL_PICTURES, _OFFICIAL_QUESTION_PICTURES = 3, 4
 _HEADING = re.compile(r"#\s?score", re.IGNORECASE)
 _BEGINS_WITH_NUMBER = re.compile(r"\W*+\d")
@@ -145,13 +145,6 @@ class Mmie(Benchmark[Question]):
             "item_mean_percent": None if mean is None else 100 * mean,
             "weighted_average": weighted_average(categories),
         }
-
-
-def weighted_average(categories: dict[str, float]) -> float | None:
-    """The leaderboard's AVG: each category weighs as in the whole dataset, however many of its items were judged."""
-    if categories.keys() != PUBLISHED_COUNTS.keys():
-        return None
-    return sum(categories[name] * count for name, count in PUBLISHED_COUNTS.items()) / sum(PUBLISHED_COUNTS.values())
 
 
 def read_score(feedback: str) -> int | None:

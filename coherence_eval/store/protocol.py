@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from coherence_eval.config.options import flag
+from coherence_eval.files import digest
 from coherence_eval.problems import one_line
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.manifest import Manifest
@@ -43,26 +44,30 @@ def _name(phases: Sequence[Manifest]) -> str:
 
 def _departures(manifest: Manifest, name: str) -> Iterator[str]:
     if manifest.official:
-        yield from (_shown(*departure) for departure in manifest.official.departures.items())
+        yield from (_shown(manifest, *departure) for departure in manifest.official.departures.items())
     elif name == OFFICIAL and manifest.by_judge:
         yield "--judge without --official"
     elif name == OURS and manifest.phase != "illustrate":
         if manifest.wording == "custom":
-            yield "--judge-prompt" if manifest.by_judge else "--prompt"
+            yield _shown(manifest, "judge_prompt" if manifest.by_judge else "prompt", True)
         if manifest.wording == "upstream":
             yield "--upstream-prompts"
         if capabilities(manifest.settings["model"] or "").imported:
             yield OUTSIDE_ANSWERS
         # Upstream's wording is easily taken for its whole protocol, so our pixels are named beside it.
         elif (images := manifest.settings.get("images", "upright")) != "upright" or manifest.wording == "upstream":
-            yield _shown("images", images)
+            yield _shown(manifest, "images", images)
         if manifest.settings.get("official_cut"):
             yield "--official-cut"
 
 
-def _shown(option: str, value: object) -> str:
+def _shown(manifest: Manifest, option: str, value: object) -> str:
     if " " in option:
         return option
+    content = manifest.settings.get(option.removeprefix("judge_"))
+    if value is True and isinstance(content, str | dict):
+        # A file or a JSON object is too long for a table, and two of them must not pass for one.
+        return f"{flag(option)} ({digest(content)[:6]})"
     if value is False:
         return flag(f"no_{option}")
     if isinstance(value, float):

@@ -103,6 +103,15 @@ def test_a_probe_is_named_and_keeps_their_words_where_they_fit(run, server, offi
     assert ("Stand-in" in server.seen[0].text) == their_words
 
 
+def test_two_templates_or_bodies_are_two_protocols_and_a_template_beats_their_words(run, server, official, tmp_path):
+    for tag in "ab":
+        (tmp_path / "mine.jinja").write_text(f"Template {tag} {{{{ pictures }}}}")
+        run(*official(), "--tag", tag, "--prompt", "mine.jinja", "--extra-body", json.dumps({"user": tag}))
+        assert server.seen[-1].text.startswith(f"Template {tag}")
+    first, second = flags_named("results/a"), flags_named("results/b")
+    assert ([one.split()[0] for one in first], set(first) & set(second)) == (["--prompt", "--extra-body"], set())
+
+
 def test_extra_reasks_stay_named_once_they_were_allowed_and_too_few_do_not(run, official):
     for tag, times, named in (("more", 20, ["--reasks 20"]), ("fewer", 1, [])):
         run(*official(), "--tag", tag, "--reasks", times)
