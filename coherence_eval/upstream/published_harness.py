@@ -115,7 +115,7 @@ class PublishedHarness:
         if not isinstance(asked, dict) or [asked.get("prompt")] != [call.request.text for call in calls]:
             raise UsageError(
                 f"{path} was written by the published harness, in other words than these (item {key}): "
-                "pass --upstream-prompts with your clone of it to resume, or use another --tag"
+                "pass --official or --upstream-prompts with your clone of it to resume, or use another --tag"
             )
 
     def merged(self, theirs: Json, ours: Json) -> Json:

@@ -6,9 +6,11 @@ import psutil
 import pytest
 from PIL import Image
 
+from tests.support.clones import make_clone
 from tests.support.data import DOMAINS, ROOT, SAMPLE, make_dataset, read_json, read_lines, records_in, write_lines
 from tests.support.models import EAGER, SMOLVLM, UNSPLIT
 from tests.support.processes import finished, script, spawn, wait_until
+from tests.support.siblings import make_sibling
 
 pytestmark = pytest.mark.engine
 
@@ -172,3 +174,12 @@ def test_the_published_error_analysis_runs_a_real_judge_with_structured_output(c
         "".join(r["raw_output"].split()).startswith('{"error_reason":')
         for r in records_in("results_error_analysis", "*_verdicts.jsonl")
     )
+
+
+def test_mirs_official_settings_reach_a_real_engine(cli, tiny_qwen, tmp_path):
+    data, clone = make_sibling("mir", tmp_path / "mir", 2), make_clone("mir", tmp_path / "clone")
+    flags = ("--benchmark", "mir", "--official", clone, "--max-model-len", 2048, "--engine-options", EAGER)
+    result = cli("run", data, "--model", f"vllm:{tiny_qwen}", "--tag", "m", "--max-tokens", 4, *flags)
+    assert result.code == 0, result.err
+    assert read_json("results/m/mir/summary.json")["protocol"] == "official"
+    assert all("Pick:" in record["raw_input"]["prompt"] for record in records_in("results", "*_answers.jsonl"))

@@ -1,6 +1,9 @@
 """Stand-ins for clones of the authors' repositories: their file and function names, with words of our own."""
 
+import random
 import subprocess
+
+from PIL import Image
 
 from tests.support.upstream import HEAD, make_checkout
 
@@ -72,3 +75,19 @@ def commit(folder):
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add the files", "--no-gpg-sign"]):
         subprocess.run([*git, *command], check=True)
     return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+
+
+def awkward_pictures(folder):
+    """Transparent, palette, grey, CMYK, rotated, large and already fitting ones."""
+    noise = Image.frombytes("RGBA", (90, 61), random.Random(0).randbytes(90 * 61 * 4))
+    turned, flat = Image.Exif(), noise.convert("RGB")
+    turned[0x0112] = 6
+    noise.save(folder / "transparent.png")
+    flat.convert("P").save(folder / "palette.png", transparency=3)
+    flat.save(folder / "keyed.png", transparency=flat.getpixel((0, 0)))
+    noise.convert("LA").save(folder / "grey.png")
+    flat.convert("CMYK").save(folder / "cmyk.jpg")
+    flat.save(folder / "turned.jpg", exif=turned)
+    flat.resize((1500, 900)).save(folder / "large.jpg")
+    flat.resize((560, 448)).save(folder / "fitting.jpg")
+    return sorted(folder.glob("*.[pj][np]g"))
