@@ -112,7 +112,7 @@ class AlignMMBench(Benchmark[tuple[Dialogue, Picture]]):
         response = passed_on(last_text(replies, "answer"), self.rules).strip()
         return Outcome(response, fields={"question_id": item.key, "predict": response})
 
-    def as_written(self, prediction: Any, reply: str) -> Any:
+    def as_written(self, prediction: Any, reply: str, is_outside: bool) -> Any:
         return reply
 
     def judge(self, item: Item[tuple[Dialogue, Picture]], prediction: Any) -> list[Call]:

@@ -214,7 +214,7 @@ class Benchmark(ABC, Generic[Content]):
     def judge(self, item: Item[Content], prediction: Any) -> list[Call]:
         return []
 
-    def as_written(self, prediction: Any, reply: str) -> Any:
+    def as_written(self, prediction: Any, reply: str, is_outside: bool) -> Any:
         """What an official judge is shown in place of the prediction, which may be a tidied form of the reply."""
         return prediction
 

@@ -37,6 +37,7 @@ from coherence_eval.messages import Part, Reply, Request, Text
 
 EASY_SHARE = 0.7
 _OPTION_LINE = re.compile(r"^\W{0,9}your option[*_ ]{0,9}[:：][*_ ]{0,9}+(.{1,300})", re.IGNORECASE | re.MULTILINE)
+_TERSE_OPTION = re.compile(r"\s*+Option[:\s]*+([A-Za-z])\W*+")
 _MATCH = re.compile(r"""match[\s*_"']{0,9}+[:：]\W{0,9}+(yes|no|true|false)\b|\A\W{0,9}+(yes|no)\b""", re.IGNORECASE)
 
 
@@ -159,7 +160,8 @@ def _chosen(reply: Reply, options: dict[str, str]) -> str | None:
     """In the authors' format the option comes first, and the reason after it may name others."""
     lines = (found[1].partition("Reason")[0].strip() for found in _OPTION_LINE.finditer(after_thinking(reply.text)))
     stated = (chosen_option(Reply(line.upper() if len(line) == 1 else line), options) for line in islice(lines, 3))
-    return next(filter(None, stated), None) or chosen_option(reply, options)
+    terse = _TERSE_OPTION.fullmatch(reply.text)
+    return next(filter(None, stated), None) or chosen_option(Reply(terse[1].upper()) if terse else reply, options)
 
 
 def _judged_option(verdict: str, options: dict[str, str]) -> str | None:

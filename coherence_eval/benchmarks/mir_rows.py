@@ -1,11 +1,12 @@
 """MIR's rows."""
 
+import json
 import re
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from coherence_eval.benchmarks.base import Item, Source
 from coherence_eval.benchmarks.choices import chosen_option
@@ -14,12 +15,14 @@ from coherence_eval.benchmarks.schema import Identifier, Words
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Picture, Reply
 
+_Option = Annotated[Words, BeforeValidator(lambda one: json.dumps(one) if isinstance(one, list | dict) else one)]
+
 
 class _Row(BaseModel):
     id: Identifier = ""
     images: list[str]
     question: str
-    options: dict[str, Words] | list[Words]
+    options: dict[str, _Option] | list[_Option]
     conclusion: Words
     category: Words = ""
 

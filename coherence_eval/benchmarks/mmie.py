@@ -90,8 +90,8 @@ class Mmie(Benchmark[Question]):
     def read(self, item: Item[Question], replies: Replies) -> Outcome:
         return Outcome(blocks_of_answer(replies, self.rules), fields={"id": item.key})
 
-    def as_written(self, prediction: Any, reply: str) -> Any:
-        is_illustrated = any(block["image"] or "description" in block for block in prediction)
+    def as_written(self, prediction: Any, reply: str, is_outside: bool) -> Any:
+        is_illustrated = not is_outside and any(block["image"] or "description" in block for block in prediction)
         return prediction if is_illustrated else [{"text": reply, "image": None, "keeps_line": True}]
 
     def judge(self, item: Item[Question], prediction: Any) -> list[Call]:

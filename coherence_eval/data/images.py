@@ -38,6 +38,7 @@ _ORIENTATION_TAG = 0x0112
 _EXIF_ERRORS = (SyntaxError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError, OSError, struct.error)
 """Pillow has no error of its own for an EXIF block that it cannot read or write back."""
 _MAX_JPEG_COMMENT_BYTES = 65_533
+_JPEG_END = b"\xff\xd9"
 _PNG_END = b"IEND\xaeB`\x82"
 
 # MAX_SIDE is the limit here, and it is checked before anything is decoded.
@@ -57,6 +58,9 @@ def encode(picture: Picture, policy: ImagePolicy, *, for_api: bool = False) -> b
     with _blaming(picture):
         data = without_bulky_metadata(_read(picture))
         image = _open(data)
+        if policy.images == "qwen" and image.format == "JPEG" and not data.endswith(_JPEG_END):
+            # MIR's sampler reads a JPEG that was cut short as far as it goes.
+            image = _open(data := data + _JPEG_END)
         size = sent_size(image.size, policy)
         fits = size == image.size
         if policy.images != "upstream" and fits and _can_go_unchanged(image, data):
@@ -208,7 +212,7 @@ def _can_go_unchanged(image: Image.Image, data: bytes) -> bool:
     if image.mode != "RGB" or image.has_transparency_data:
         return False
     if image.format == "JPEG":
-        whole = data.endswith(b"\xff\xd9")
+        whole = data.endswith(_JPEG_END)
     else:
         whole = image.format == "PNG" and data.endswith(_PNG_END) and not getattr(image, "is_animated", False)
     if not whole:

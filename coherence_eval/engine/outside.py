@@ -90,7 +90,9 @@ def score_outside(
                 )
                 pipeline.add(split, stage, place)
                 uncounted = 0
-        return pipeline.run(partial(_store_answers, found.answers, needs_pictures=not takes_verdicts))
+        # The authors' judge may never be shown a picture that is absent. If it is, the item fails then.
+        needs_pictures = not (takes_verdicts or benchmark.official)
+        return pipeline.run(partial(_store_answers, found.answers, needs_pictures=needs_pictures))
 
 
 def _read(path: Path, rows: Rows, benchmark: Benchmark[Any], dataset: Dataset, root: Path | None) -> _Predictions:

@@ -99,8 +99,8 @@ def following(
         shown = shown_prediction(split, record, stage.manifest.rules[THINKING]) if ruled else record["prediction"]
         if ruled and stage.manifest.official and (attempts := record.get("attempts")):
             reply = next(one["text"] for one in reversed(attempts) if not one.get("unused"))
-            imported = capabilities(before.manifest.runner).imported
-            shown = split.benchmark.as_written(shown, reply if imported else after_thinking(reply))
+            is_outside = capabilities(before.manifest.runner).imported
+            shown = split.benchmark.as_written(shown, reply if is_outside else after_thinking(reply), is_outside)
         made, answer_hash = make(key, shown), digest(record["prediction"])
 
         def conclude(replies: Replies) -> Outcome:

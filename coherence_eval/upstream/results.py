@@ -29,7 +29,7 @@ def is_stored(path: Path, data: Path | None) -> bool:
 
 
 def stored_picture(result_file: Path, path: str, images_root: Path | None) -> Picture:
-    """Its records name pictures by their way from its own results folder."""
+    """Its records name pictures by their way from where it ran, which is as deep as its own results folder."""
     beside_results = Path(os.path.normpath(result_file.parent / _IMAGES))
-    root = images_root or (beside_results if beside_results.is_dir() else DEFAULT_DATA / "images")
+    root = images_root or next(filter(Path.is_dir, (beside_results, Path(_IMAGES))), DEFAULT_DATA / "images")
     return Source(result_file, absolute(root)).picture(path.removeprefix(_IMAGES))

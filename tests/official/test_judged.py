@@ -99,10 +99,15 @@ def scorer_input(tmp_path):
     def block(text, picture=None):
         return {"text": text, "image": picture and draw(tmp_path / f"inputs/{picture}.png", picture).name}
 
-    answer = [block("", "a"), block(None, "b"), block("cut", "c")]
+    answer = [block("", "a"), block(None, "b"), block("cut") | {"image": "absent.png"}]
     rows = [
         {"id": "SA1", "question": [block(" q {x} <image>", "q")], "answer": answer, "gt_answer": [block("no")]},
-        {"id": "MSR2", "question": [block("sum")], "answer": " 4 ", "gt_answer": [block(None), block("second")]},
+        {
+            "id": "MSR2",
+            "question": [block("sum")],
+            "answer": " <picture>4 ",
+            "gt_answer": [block(None), block("second")],
+        },
         {"id": "PBL3", "question": [block(None, name) for name in "vwxyz"], "answer": "a", "gt_answer": [block("")]},
     ]
     Image.new("RGBA", (32, 32), (9, 80, 200, 0)).save(tmp_path / "inputs/q.png")
@@ -117,7 +122,7 @@ def test_mmie_is_judged_in_their_words_pixels_and_cut(cli, server, official, sco
     server.respond = lambda seen: "### Score\nAbout 3 of 6" if seen.urls else "Score: 5"
     assert cli("score", scorer_input, "--benchmark", "mmie", "--judge", "api:j", *official("mmie")).code == 0
     problem, story = sorted(server.seen, key=lambda seen: len(seen.urls))
-    assert (texts(story), texts(problem)) == (STORY, ["Rubric MSR Q\nsum\nA\n 4 \nRight: None\n"])
+    assert (texts(story), texts(problem)) == (STORY, ["Rubric MSR Q\nsum\nA\n <picture>4 \nRight: None\n"])
     assert story.pictures[0].getpixel((0, 0)) == (9, 80, 200)
     assert (story.body["max_tokens"], story.body["temperature"]) == (1024, 0)
     assert summary_of("data", "mmie")["category_percent"] == {"SA": 50}
@@ -126,6 +131,7 @@ def test_mmie_is_judged_in_their_words_pixels_and_cut(cli, server, official, sco
 def test_the_cut_is_named_wherever_it_is_not_the_protocols(cli, server, official, scorer_input):
     server.respond = lambda seen: "### Score\n3"
     command = ("score", scorer_input, "--benchmark", "mmie", "--judge", "api:j")
+    draw(scorer_input.with_name("absent.png"))
     cli(*command, *official("mmie"), "--no-official-cut", "--tag", "whole")
     assert sorted(len(seen.urls) for seen in server.seen) == [0, 4, 5]
     assert "--no-official-cut" in summary_of("whole", "mmie")["departures"]

@@ -9,7 +9,7 @@ from PIL import Image
 
 from coherence_eval.config.options import ImagePolicy
 from coherence_eval.data import images
-from coherence_eval.messages import Picture
+from coherence_eval.messages import Failure, Picture
 from tests.support.clones import awkward_pictures
 
 QWEN = ImagePolicy("qwen", max_pixels=1280 * 28 * 28, min_pixels=256 * 28 * 28)
@@ -38,6 +38,14 @@ def test_qwen_gives_the_pixels_of_qwen_vl_utils(tmp_path):
         (theirs,), _ = process_vision_info([{"role": "user", "content": [part]}])
         ours = images.decode(Picture(str(path)), QWEN)
         assert (ours.size, ours.tobytes()) == (theirs.size, theirs.tobytes()), path.name
+
+
+def test_only_qwen_reads_a_jpeg_that_was_cut_short(tmp_path):
+    awkward_pictures(tmp_path)
+    cut_short = Picture("cut.jpg", (tmp_path / "large.jpg").read_bytes()[:-300])
+    assert images.decode(cut_short, QWEN).size == (1288, 756)
+    with pytest.raises(Failure, match="truncated"):
+        images.decode(cut_short, ImagePolicy("upstream"))
 
 
 def test_min_pixels_is_refused_where_it_would_do_nothing(run):

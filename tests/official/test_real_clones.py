@@ -235,7 +235,7 @@ def analyses(server, their_api_run, theirs):
         asked = judge.take()
         shutil.move("theirs_error_analysis", "expected")
         command = [sys.executable, "-m", "coherence_eval.main_experiment.error_analysis", *map(str, flags)]
-        command += ["--judge", "api:Qwen3.5-397B", "--official", COHERENCE, "--data", DATASETS]
+        command += ["--judge", "api:Qwen3.5-397B", "--official", COHERENCE]
         done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
         assert (done.returncode, "Note:" in done.stderr) == (0, False), done.stderr
         return asked, judge.take()
@@ -499,6 +499,8 @@ def test_mir(server, theirs, ours, questions, replies):
     assert [one["scores"] for one in answered] == [one["scores"] for one in rescored]
     # Intended: theirs misses the line that its own prompt asks for, and then reads an option out of the reason.
     differing = {MIR_REPLIES[7]: ("None", "B"), MIR_REPLIES[8]: ("A", "B"), MIR_REPLIES[9]: ("None", None)}
+    # Intended: a reply that names several options has chosen none, where theirs takes the first.
+    differing |= dict.fromkeys(MIR_TERSE_REPLIES[2:4], ("A", None))
     read = {
         one["response"]: (one["option"], rescored[one["id"]]["prediction"]["options"][one["sample_id"]])
         for one in read_json("vlm_results.json")
