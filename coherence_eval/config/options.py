@@ -218,11 +218,17 @@ class Judging(Checked):
 @dataclass(frozen=True)
 class Illustrating(Checked):
     illustrator: str | None = None
-    """MMIE and InterleavedBench: the api: or python: model that draws the pictures that answers describe."""
+    """MMIE and InterleavedBench: the api:, gemini:, diffusers: or python: model that draws what answers describe."""
     illustrator_tag: str | None = None
     """Names the folder of the drawn pictures. The illustrator's name, unless set."""
     illustrator_extra_body: JsonOption = field(default_factory=dict)
-    """More fields for the images API as JSON, such as size."""
+    """More fields for the API as JSON, such as size, or arguments of the pipeline, such as num_inference_steps."""
+    illustrator_api_base: str | None = None
+    """Its address, if not the model's. Only an api: one reads ILLUSTRATOR_API_KEY and ILLUSTRATOR_API_BASE."""
+    illustrator_engine_options: JsonOption = field(default_factory=dict)
+    """diffusers: options of from_pretrained as JSON, such as dtype, variant or device_map."""
+    illustrator_device: str | None = None
+    """Like --device, which it defaults to."""
     picture_price: float | None = None
     """The price of one drawn picture."""
 

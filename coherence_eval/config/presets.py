@@ -19,7 +19,7 @@ VARIABLES = {
     "upstream_prompts": ("UPSTREAM_PROMPTS",),
     "official": ("OFFICIAL",),
 }
-_ADDRESSES = ("api_base", "judge_api_base")
+_ADDRESSES = ("api_base", "judge_api_base", "illustrator_api_base")
 
 
 @dataclass(frozen=True)

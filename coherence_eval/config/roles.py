@@ -55,9 +55,11 @@ def illustrator_model(options: Options) -> Model | None:
         return None
     sampling, prices = Sampling(extra_body=drawing.illustrator_extra_body), Prices(picture=drawing.picture_price)
     model = replace(answering_model(options, drawing.illustrator), function=options.functions.get("illustrator"))
-    return _with_own_endpoint(
-        options, replace(model, sampling=sampling, prices=prices, flag_prefix="illustrator_"), None
-    )
+    device = drawing.illustrator_device or options.engine.device
+    engine = Engine(engine_options=drawing.illustrator_engine_options, device=device)
+    transport = replace(model.transport, image_url_mode="data_uri")
+    model = replace(model, sampling=sampling, prices=prices, engine=engine, transport=transport)
+    return _with_own_endpoint(options, replace(model, flag_prefix="illustrator_"), drawing.illustrator_api_base)
 
 
 def _owner(options: Options) -> Api:
