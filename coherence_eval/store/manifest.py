@@ -129,7 +129,7 @@ def _from_format_1(stored: Json) -> Json:
 def library_versions() -> dict[str, str]:
     versions = {}
     sdks, engines = ("openai", "anthropic", "google-genai"), ("torch", "transformers", "vllm", "qwen-vl-utils", "ray")
-    for name in ("coherence-eval", "pillow", *sdks, *engines):
+    for name in ("coherence-eval", "pillow", *sdks, *engines, "diffusers"):
         try:
             versions[name] = version(name)
         except PackageNotFoundError:

@@ -12,6 +12,7 @@ from coherence_eval.store.manifest import Manifest
 
 # These place or size a local engine. Any other engine option, such as quantization, may change answers.
 _PLACEMENT_OPTIONS = {
+    "cpu_offload",
     "device_ids",
     "device_map",
     "disable_custom_all_reduce",
@@ -66,6 +67,9 @@ def refuse_other_settings(result_file: Path, stored: Manifest, wanted: Manifest)
     if name := differing_setting(stored, wanted):
         advice = "use another --judge-tag" if wanted.by_judge else "use another --tag (or output file)"
         label = _SETTING_NAMES.get(name, name if name in ("version", "variant") else flag(name))
+        if wanted.phase == "illustrate":
+            label = flag(f"illustrator_{name}") if name in ("extra_body", "engine_options") else label
+            label, advice = "--illustrator" if name == "model" else label, "use another --illustrator-tag"
         then, now = json.dumps(stored.settings[name]), json.dumps(wanted.settings[name])
         raise UsageError(
             f"{result_file} was {'judged' if wanted.by_judge else 'run'} with {label} {then}, not {now}: "
