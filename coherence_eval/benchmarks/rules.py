@@ -5,11 +5,17 @@ OLD, LATEST = 1, 2
 DISTRACTORS, PICTURE_BYTES, JUDGE_PICTURES = "distractors", "picture_bytes", "judge_pictures"
 THINKING, THINKING_REASKS, PICTURE_PLACES = "thinking", "thinking_reasks", "picture_places"
 TASK_SENTENCE, CANDIDATE_LIMIT = "task_sentence", "candidate_limit"
+ILLUSTRATOR_INPUTS = "illustrator_inputs"
 
-ALWAYS_RECORDED: dict[str, tuple[str, str]] = {TASK_SENTENCE: ("mmie", "answer")}
+ALWAYS_RECORDED: dict[str, tuple[str, str]] = {
+    TASK_SENTENCE: ("mmie", "answer"),
+    ILLUSTRATOR_INPUTS: ("interleavedbench", "illustrate"),
+}
 """A manifest of this benchmark and phase that does not name the rule is older than it, and so is on the old one."""
 
 OLD_RULES = {
+    ILLUSTRATOR_INPUTS: "its illustrator is not given the pictures that an item edits or composes; under another "
+    "--illustrator-tag it gets them",
     DISTRACTORS: "its distractors are not those of new runs, unless those are given --rules-from with its results",
     PICTURE_BYTES: "pictures that its benchmark gives as bytes skip the image policy",
     JUDGE_PICTURES: "its judge is sent the pictures' paths; under another --judge-tag it gets the pictures",
