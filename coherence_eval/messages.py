@@ -1,6 +1,6 @@
 """What passes between benchmarks and runners."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -50,7 +50,9 @@ class Request:
     schema: Mapping[str, Any] | None = None
     """A JSON schema for the reply, enforced where the runner can."""
     draw: bool = False
-    """Ask for a picture of the text."""
+    """Ask for a picture of the text, made from the request's pictures if it has any."""
+    interleaved: bool = False
+    """The answer is texts and pictures in turn."""
 
     @classmethod
     def of(cls, *parts: Part | str, **options: Any) -> "Request":
@@ -94,6 +96,22 @@ class Reply:
     picture: bytes | None = field(default=None, repr=False)
     provider_finish_reason: str | None = None
     """The provider's word for it, where that is not ours."""
+    parts: Sequence[Part] = ()
+    """Only in a reply that holds pictures: its texts and its pictures, in their order.
+
+    A runner gives each picture as bytes. Once the reply is stored, each has a path from the result file's folder.
+    """
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [part for part in self.parts if isinstance(part, Picture)]
+
+
+def with_parts(reply: Reply, parts: Iterable[Part]) -> Reply:
+    """The reply with this content. Its `text` is all that a reader of text alone gets."""
+    kept = tuple(part for part in parts if part != Text(""))
+    texts = [part.text for part in kept if isinstance(part, Text)]
+    return replace(reply, text="\n".join(texts), parts=kept if len(texts) < len(kept) else ())
 
 
 Cause = Literal["rate_limit", "transport", "context_length", "too_large", "bad_picture", "rejected"]

@@ -22,8 +22,16 @@ from coherence_eval.benchmarks.base import (
     field_of,
     last_text,
 )
-from coherence_eval.benchmarks.interleaving import IMAGE_TAG, blocks_of_reply, fill_tags, outside_blocks, parts_of
-from coherence_eval.benchmarks.options import PromptOption, RubricOption, option
+from coherence_eval.benchmarks.interleaving import (
+    IMAGE_TAG,
+    InterleavingOptions,
+    answer_call,
+    blocks_of_answer,
+    fill_tags,
+    outside_blocks,
+    parts_of,
+)
+from coherence_eval.benchmarks.options import RubricOption, option
 from coherence_eval.benchmarks.replies import rating
 from coherence_eval.benchmarks.rules import LATEST, THINKING
 from coherence_eval.benchmarks.schema import Identifier, Words, identifier
@@ -61,8 +69,8 @@ class _Row(BaseModel):
 
 
 @dataclass(frozen=True)
-class InterleavedOptions(RubricOption, PromptOption):
-    image_only_tasks: tuple[str, ...] = option((), "InterleavedBench: the task names whose text is not judged.")
+class InterleavedOptions(RubricOption, InterleavingOptions):
+    image_only_tasks: tuple[str, ...] = option((), "InterleavedBench: the tasks that edit or compose pictures.")
 
 
 class InterleavedBench(Benchmark[list[Part]]):
@@ -80,7 +88,7 @@ class InterleavedBench(Benchmark[list[Part]]):
 
     def __init__(self, options: InterleavedOptions) -> None:
         super().__init__(options)
-        self._prompt = Prompt("interleaved_answer", options.prompt, must_use=("question",))
+        self._prompt = Prompt(options.template, options.prompt, must_use=("question",))
         self._rubric = Prompt("interleavedbench_judge", options.judge_prompt, must_use=("answer", "aspect"))
         self.wording, self.judge_wording = self._prompt.wording, self._rubric.wording
 
@@ -97,10 +105,13 @@ class InterleavedBench(Benchmark[list[Part]]):
         return Item(row.id, parts, {"task": row.task_name}, str(raw.get("goal") or question[:100]))
 
     def ask(self, item: Item[list[Part]]) -> list[Call]:
-        return [Call("answer", Request.of(*self._prompt.render({"question": item.content}, illustrated=True)))]
+        return [answer_call(self._prompt.render({"question": item.content}, illustrated=True))]
 
     def read(self, item: Item[list[Part]], replies: Replies) -> Outcome:
-        return Outcome(blocks_of_reply(last_text(replies, "answer"), self.rules), fields={"id": item.key})
+        return Outcome(blocks_of_answer(replies, self.rules), fields={"id": item.key})
+
+    def illustrator_inputs(self, item: Item[list[Part]]) -> list[Picture]:
+        return Request.of(*item.content).pictures if self._is_image_only(item.groups["task"]) else []
 
     def judge(self, item: Item[list[Part]], prediction: Any) -> list[Call]:
         shown = {"question": item.content, "answer": parts_of(prediction)}

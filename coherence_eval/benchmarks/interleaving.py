@@ -2,21 +2,38 @@
 
 import os
 import re
+import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from pydantic import BaseModel, TypeAdapter
 
-from coherence_eval.benchmarks.base import Replies, Source, last_text
+from coherence_eval.benchmarks.base import Call, Replies, Source, last_text
+from coherence_eval.benchmarks.options import PromptOption, option
 from coherence_eval.benchmarks.schema import Words
 from coherence_eval.benchmarks.thinking import passed_on
-from coherence_eval.messages import Part, Picture, Text
+from coherence_eval.messages import Part, Picture, Reply, Request, Text
 
 MAX_DRAWN_PICTURES = 20
 IMAGE_TAG = re.compile(r"<image[ _]?([0-9]{0,4})>")
 
 _DESCRIPTION = re.compile(r"<picture>([^<]*+)(?:</picture>)?")
+# Unguessable, so that no text can pose as the place of a picture.
+_MARK = secrets.token_hex(16)
+_PLACE = re.compile(f"{_MARK}([0-9]+){_MARK}(?:\\s*</picture>)?")
+
+
+@dataclass(frozen=True)
+class InterleavingOptions(PromptOption):
+    own_pictures: bool | None = option(
+        None, "MMIE and InterleavedBench: ask for pictures, not descriptions. On for Gemini's image models, unless set."
+    )
+
+    @property
+    def template(self) -> str:
+        return "interleaved_answer_with_pictures" if self.own_pictures else "interleaved_answer"
 
 
 class Block(TypedDict):
@@ -35,8 +52,20 @@ class WrittenBlock(BaseModel):
     image: str | None = None
 
 
+def answer_call(parts: Sequence[Part]) -> Call:
+    return Call("answer", Request.of(*parts, interleaved=True), _is_answer)
+
+
+def _is_answer(reply: Reply) -> bool:
+    return bool(reply.text.strip() or reply.pictures) and reply.finish_reason != "refusal"
+
+
 def blocks_of_reply(reply: str, rules: Mapping[str, int] | None = None) -> list[Block]:
-    *described, rest = _DESCRIPTION.split(passed_on(reply, rules or {}))
+    return _blocks_of_text(passed_on(reply, rules or {}))
+
+
+def _blocks_of_text(said: str) -> list[Block]:
+    *described, rest = _DESCRIPTION.split(said)
     blocks: list[Block] = [
         {"text": text.strip(), "image": None, "description": description.strip()}
         for text, description in zip(described[::2], described[1::2], strict=True)
@@ -45,7 +74,20 @@ def blocks_of_reply(reply: str, rules: Mapping[str, int] | None = None) -> list[
 
 
 def blocks_of_answer(replies: Replies, rules: Mapping[str, int]) -> list[Block]:
-    return blocks_of_reply(last_text(replies, "answer"), rules)
+    if not (replies.get("answer") and (reply := replies["answer"][-1]).pictures):
+        return blocks_of_reply(last_text(replies, "answer"), rules)
+    # As one text, so that a picture inside the model's thinking is left out with it.
+    marked = (
+        part.text if isinstance(part, Text) else f"{_MARK}{index}{_MARK}" for index, part in enumerate(reply.parts)
+    )
+    *placed, rest = _PLACE.split(passed_on("\n".join(marked), rules))
+    paths = {str(index): part.path for index, part in enumerate(reply.parts) if isinstance(part, Picture)}
+    blocks: list[Block] = []
+    for text, index in zip(placed[::2], placed[1::2], strict=True):
+        # The picture ends the block before it. If that is a description, it has now been drawn.
+        *earlier, last = _blocks_of_text(text) or [Block(text="", image=None)]
+        blocks += [*earlier, last | {"image": paths[index]}]
+    return blocks + _blocks_of_text(rest)
 
 
 def outside_blocks(written: object, source: Source) -> list[Block]:

@@ -131,7 +131,7 @@ class LiveExecutor:
             reply = await self._runner.complete(request)
         except Unusable as unusable:
             return unusable.reply, unusable
-        if reply.finish_reason == "other" and not call.readable(reply):
+        if reply.finish_reason == "other" and not (reply.picture or call.readable(reply)):
             ending = f"the unknown finish reason '{reply.provider_finish_reason or ''}'"
             return reply, Unusable(reply, Failure("transport", f"the reply holds no answer, and ended with {ending}"))
         return reply, None

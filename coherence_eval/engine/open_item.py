@@ -8,7 +8,7 @@ from coherence_eval.engine.plan import Pending, Reasking
 from coherence_eval.engine.scoring import counted, score
 from coherence_eval.engine.task import Hashes, Task
 from coherence_eval.files import Json, digest
-from coherence_eval.messages import Failure, Reply, Request
+from coherence_eval.messages import Failure, Part, Picture, Reply, Request
 from coherence_eval.store.records import attempt_of, discarded, replies_of, reply_of
 from coherence_eval.store.usage import Usage
 
@@ -16,7 +16,9 @@ from coherence_eval.store.usage import Usage
 class OpenItem:
     def __init__(self, pending: Pending, task: Task, hashes: Hashes, reasking: Reasking, seed: int) -> None:
         self.pending, self.task = pending, task
-        self._hashes, self._reasking, self._seed = hashes, reasking, seed
+        self._hashes, self._reasking = hashes, reasking
+        # An illustrator has no seed of its own: each of its files names that of its answers.
+        self._seed = pending.stage.manifest.settings.get("seed", seed)
         self._journal = pending.stage.journal
         self._attempts = matching(hashes, self._journal.recall(pending.key)[1])
         self._replies = replies_of(counted(task, self._attempts))
@@ -33,6 +35,7 @@ class OpenItem:
         drawn = {"drawn": True} if reply.picture else {}
         if reply.picture:
             reply = replace(reply, text=self._journal.pictures.add(reply.picture), picture=None)
+        reply = replace(reply, parts=tuple(map(self._on_disk, reply.parts)))
         attempt = (
             attempt_of(call.name, self._hashes.requests[call.name], reply, request.seed, round(seconds, 3)) | drawn
         )
@@ -42,6 +45,10 @@ class OpenItem:
         if usable:
             self._replies.setdefault(call.name, []).append(reply_of(attempt))
         return Usage.of([attempt])
+
+    def _on_disk(self, part: Part) -> Part:
+        """Written before the reply that names it, so that a kill leaves no reply without its picture."""
+        return Picture(self._journal.pictures.add(part.data or b"")) if isinstance(part, Picture) else part
 
     def close(self, failure: Failure | None) -> Json:
         """Write its record."""

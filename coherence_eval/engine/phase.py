@@ -17,7 +17,7 @@ from coherence_eval.engine.plan import Pending, Plan, Reasking
 from coherence_eval.engine.progress import Progress
 from coherence_eval.engine.stage import Stage
 from coherence_eval.problems import RunStopped
-from coherence_eval.runners.registry import address_of, capabilities, is_repeatable, open_runner
+from coherence_eval.runners.registry import address_of, capabilities, is_repeatable, open_runner, returns_pictures
 from coherence_eval.store.usage import Usage
 
 
@@ -33,6 +33,7 @@ def run_phase(stages: list[Stage], model: Model, reasking: Reasking, budget: Bud
         _report(plan, model)
         if plan.pending:
             _execute(plan.pending, stages, model, reasking, budget)
+            _warn_of_refused_pictures(stages, model)
     except OSError as error:
         raise cannot_write(error) from None
     except RunStopped:
@@ -69,19 +70,30 @@ def _report(plan: Plan, model: Model) -> None:
         say(plan.rescoring)
 
 
+def _warn_of_refused_pictures(stages: list[Stage], model: Model) -> None:
+    """Tables show the judge's statuses, in which these leave no trace."""
+    text = f"{model.spec} refused some pictures or blacked them out, so those answers are judged without them."
+    for stage in (stage for stage in stages if stage.manifest.phase == "illustrate"):
+        if any(stored.status == "refused" for stored in stage.journal.stored.values()):
+            stage.amend(warnings=stage.manifest.warnings | {"refused_pictures": text})
+
+
 def _execute(pending: list[Pending], stages: list[Stage], model: Model, reasking: Reasking, budget: Budget) -> None:
     say(f"{model.spec}: {sum(item.calls for item in pending):,} requests for {len(pending):,} items")
     busy, can = dict.fromkeys(item.stage for item in pending), capabilities(model.spec)
     for stage in busy:
         stage.journal.open_files()
-        if stage.manifest.phase == "illustrate":
+        if stage.manifest.phase == "illustrate" or returns_pictures(model):
             stage.journal.pictures.open()
     most_pictures = max(item.most_pictures for item in pending)
-    runner = open_runner(under_stored_rule(model, stages) if can.loads_weights else model, most_pictures)
-    if can.loads_weights:
+    has_chat_template = can.loads_weights and can.writes
+    runner = open_runner(under_stored_rule(model, stages) if has_chat_template else model, most_pictures)
+    if has_chat_template:
         record_rule(stages, runner, most_pictures)
     for stage in busy if can.batched or can.loads_weights else ():
-        stage.amend(not_applied=runner.not_applied)
+        # The pictures that are left to draw may have no inputs, unlike the earlier ones.
+        earlier = () if can.writes else stage.manifest.not_applied
+        stage.amend(not_applied=tuple(dict.fromkeys([*earlier, *runner.not_applied])))
     allowance = Allowance(budget, model, Usage.total(stage.journal.usage for stage in stages))
     total, manifest = sum(len(stage.manifest.selected) for stage in stages), stages[0].manifest
     with Progress(manifest.phase, total, total - len(pending), manifest.metrics) as progress:

@@ -33,7 +33,9 @@ async def receive(response: httpx2.Response, listen: Listener) -> bytes | None:
 class Upload:
     """A request body that lets go of each chunk once it is sent."""
 
-    def __init__(self, on_finish: Callable[[], None]) -> None:
+    def __init__(self, on_finish: Callable[[], None], is_form: bool = False) -> None:
+        self.is_form = is_form
+        """Its first chunk is then the form's fields as JSON, and each other one is a picture's file."""
         self.chunks: deque[bytes] = deque()
         self._on_finish: Callable[[], None] | None = on_finish
 

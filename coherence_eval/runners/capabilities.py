@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+INPUT_PICTURES = "input_pictures"
+"""In `not_applied`, where an illustrator draws from descriptions alone because it cannot edit."""
+
 
 @dataclass(frozen=True)
 class Capabilities:
@@ -23,7 +26,12 @@ class Capabilities:
     """It is a `BatchRunner`, called with several requests at once on the caller's own thread."""
     anonymous: bool = False
     """Its name says nothing of its weights, so a run of it needs a tag."""
+    writes: bool = True
+    """It can be the model under test, or a judge."""
     draws: bool = False
+    """It can be the illustrator."""
+    image_models: str = ""
+    """A pattern in the names of its models that answer with pictures of their own."""
     repeatable: Literal["never", "when greedy", "by seed"] = "never"
     """When one request always gets one reply. "by seed" is for a runner that ignores the temperature."""
     imported: bool = False

@@ -23,6 +23,9 @@ class PostingRunner(RemoteRunner[AnyWire]):
     @abstractmethod
     def _path(self, request: Request) -> str: ...
 
+    def _posted(self, request: Request, upload: Upload) -> Json:
+        return {"path": self._path(request), "content": upload, "options": {"headers": upload.headers}}
+
     def _client_options(self, endings: str) -> Json:
         """`endings` is a pattern of what users put at the end of an address, though `_path` adds it."""
         address = urlsplit(self._address)
@@ -40,13 +43,7 @@ class PostingRunner(RemoteRunner[AnyWire]):
         self, request: Request, upload: Upload, streamed: bool, listen: Listener
     ) -> bytes | ApiError | None:
         try:
-            response = await self._client.post(
-                self._path(request),
-                cast_to=httpx2.Response,
-                content=upload,
-                options={"headers": upload.headers},
-                stream=True,
-            )
+            response = await self._client.post(**self._posted(request, upload), cast_to=httpx2.Response, stream=True)
         except self.status_error as error:
             return ApiError(
                 error.response.status_code, decoded(error.response.text), retry_after(error.response.headers)

@@ -1,5 +1,6 @@
 """Finding and opening the runner of a model."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -15,12 +16,22 @@ from coherence_eval.runners.function_loading import check_function_name, functio
 RUNNERS = {
     "api": Capabilities("api:ApiRunner", remote=True, billed=True, draws=True),
     "anthropic": Capabilities("anthropic:AnthropicRunner", ("anthropic",), remote=True, billed=True),
-    "gemini": Capabilities("gemini:GeminiRunner", ("google.genai",), remote=True, billed=True),
+    "gemini": Capabilities(
+        "gemini:GeminiRunner", ("google.genai",), remote=True, billed=True, draws=True, image_models="image|banana"
+    ),
     "vllm": Capabilities(
         "vllm:VllmRunner", ("vllm",), loads_weights=True, tensor_parallel=True, repeatable="when greedy"
     ),
     "transformers": Capabilities(
         "transformers:TransformersRunner", ("torch", "transformers"), loads_weights=True, repeatable="when greedy"
+    ),
+    "diffusers": Capabilities(
+        "diffusers:DiffusersRunner",
+        ("diffusers", "torch", "transformers"),
+        loads_weights=True,
+        writes=False,
+        draws=True,
+        repeatable="by seed",
     ),
     "python": Capabilities("function:FunctionRunner", batched=True, anonymous=True, draws=True),
     "baseline": Capabilities("baselines:BaselineRunner", names=("random", "identity"), repeatable="by seed"),
@@ -48,6 +59,8 @@ def check_model(model: Model) -> None:
     if model.flag_prefix == "illustrator_" and not can.draws:
         drawing = " or ".join(f"{name}:" for name, other in RUNNERS.items() if other.draws)
         raise UsageError(f"{model.spec} cannot draw: give --illustrator a model that begins with {drawing}")
+    if model.flag_prefix != "illustrator_" and not can.writes:
+        raise UsageError(f"{model.spec} only draws, so it can neither answer nor judge: give it as --illustrator")
     if model.runner not in RUNNERS:
         raise UsageError(
             f"unknown runner '{model.runner}': put one of {', '.join(RUNNERS)} and a colon before the name"
@@ -93,6 +106,12 @@ def address_of(model: Model) -> str:
     address = urlsplit(address_in_use(model))
     shown = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
     return shown.replace(model.api_key, "[key]") if model.api_key and len(model.api_key) >= 16 else shown
+
+
+def returns_pictures(model: Model) -> bool:
+    """Whether its name says so. Any other model's pictures are taken too, if they come."""
+    pattern = capabilities(model.spec).image_models
+    return bool(pattern and re.search(pattern, model.name, re.IGNORECASE))
 
 
 def is_repeatable(model: Model) -> bool:

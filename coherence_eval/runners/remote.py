@@ -14,7 +14,7 @@ from coherence_eval.config.endpoints import address_in_use, address_setting, key
 from coherence_eval.config.model import Model
 from coherence_eval.console import say
 from coherence_eval.files import Json
-from coherence_eval.messages import Failure, FinishReason, Reply, Request, Unusable
+from coherence_eval.messages import Failure, FinishReason, Reply, Request, Text, Unusable
 from coherence_eval.problems import RunStopped, one_line
 from coherence_eval.runners.bodies import Listener, Upload
 from coherence_eval.runners.connections import http_client, why_unreachable
@@ -94,7 +94,7 @@ class RemoteRunner(ABC, Generic[AnyWire]):
             return stream.closed
 
         await self._uploads.acquire()
-        upload = Upload(self._uploads.release)
+        upload = Upload(self._uploads.release, self._wire.is_form(body))
         try:
             upload.chunks = await asyncio.to_thread(self._wire.serialize, request, body)
             try:
@@ -158,6 +158,8 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         model, option = self._model, self._wire.options.get(field)
         if "logprobs" in field.lower():
             return f"""{_NO_LOGPROBS}; if it gives fewer, pass --extra-body '{{"top_logprobs": 5}}'"""
+        if "modalities" in field.lower() and not holds(self._wire.extra_body, field):
+            return "name a model that makes pictures"
         if option is None or holds(self._wire.extra_body, field):
             return f"correct {model.flag('extra_body')}"
         if option == "temperature":
@@ -171,7 +173,9 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         if len(key) < _SHORTEST_SECRET:
             return reply
         texts: Json = {name: getattr(reply, name) for name in ("text", "reasoning", "provider_finish_reason")}
-        return replace(reply, **{name: text and text.replace(key, "[key]") for name, text in texts.items()})
+        texts = {name: text and text.replace(key, "[key]") for name, text in texts.items()}
+        parts = (Text(part.text.replace(key, "[key]")) if isinstance(part, Text) else part for part in reply.parts)
+        return replace(reply, parts=tuple(parts), **texts)
 
     def _scrub(self, text: str) -> str:
         key = self._model.api_key or ""

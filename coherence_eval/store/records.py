@@ -9,7 +9,7 @@ import msgspec
 
 from coherence_eval.benchmarks.base import Call, Outcome
 from coherence_eval.files import Json
-from coherence_eval.messages import Failure, Reply
+from coherence_eval.messages import Failure, Part, Picture, Reply, Text
 from coherence_eval.store.usage import Usage
 
 Identity = tuple[str, str, int | str | None]
@@ -33,6 +33,8 @@ def attempt_of(
     }
     if reply.provider_finish_reason:
         attempt["provider_finish_reason"] = reply.provider_finish_reason
+    if reply.parts:
+        attempt["parts"] = [{"text": one.text} if isinstance(one, Text) else {"image": one.path} for one in reply.parts]
     # One NaN makes the rest meaningless. JSON has neither it nor infinity.
     if reply.logprobs and not any(map(math.isnan, reply.logprobs.values())):
         attempt["logprobs"] = {token: min(max(value, -9999.0), 9999.0) for token, value in reply.logprobs.items()}
@@ -87,7 +89,15 @@ def plain_scores(scores: Mapping[str, Any]) -> dict[str, float]:
 
 
 def reply_of(attempt: Json) -> Reply:
-    return Reply(attempt["text"], attempt["reasoning"], attempt["finish_reason"], logprobs=attempt.get("logprobs"))
+    said = attempt["text"], attempt["reasoning"], attempt["finish_reason"]
+    return Reply(*said, logprobs=attempt.get("logprobs"), parts=_parts_in(attempt))
+
+
+def _parts_in(attempt: Json) -> tuple[Part, ...]:
+    """A text is a picture's path only under `drawn`, which no model can set."""
+    if attempt.get("drawn"):
+        return (Picture(attempt["text"]),)
+    return tuple(Picture(part["image"]) if "image" in part else Text(part["text"]) for part in attempt.get("parts", ()))
 
 
 def replies_of(attempts: Iterable[Json]) -> dict[str, list[Reply]]:

@@ -18,6 +18,7 @@ class Usage(msgspec.Struct, frozen=True, gc=False):
     @classmethod
     def of(cls, attempts: Sequence[Json]) -> "Usage":
         pictures = sum(bool(attempt.get("drawn")) for attempt in attempts)
+        pictures += sum("image" in part for attempt in attempts for part in attempt.get("parts", ()))
         return cls(
             len(attempts),
             sum(attempt["input_tokens"] or 0 for attempt in attempts),

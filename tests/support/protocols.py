@@ -1,5 +1,6 @@
 """One reply, written in whichever protocol it was asked for, plain or streamed."""
 
+import base64
 from dataclasses import dataclass
 
 from tests.support.server import Events, Response, completion
@@ -18,6 +19,23 @@ def delta(finish_reason=None, **fields):
 
 def _pieces(text):
     return [text[start : start + 7] for start in range(0, len(text), 7)]
+
+
+def inline(picture, **fields):
+    return {"inlineData": {"mimeType": "image/png", "data": base64.b64encode(picture).decode()}, **fields}
+
+
+def gemini_parts(seen, *parts, finish="STOP"):
+    """A stream has each part in an event of its own."""
+
+    def chunk(parts, **fields):
+        usage = {"promptTokenCount": 100, "candidatesTokenCount": 1300}
+        return {"candidates": [{"content": {"role": "model", "parts": parts}, **fields}], "usageMetadata": usage}
+
+    parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+    if not is_streamed(seen):
+        return Response(chunk(parts, finishReason=finish))
+    return Events([*(chunk([part]) for part in parts), chunk([], finishReason=finish)])
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """A real HTTP server on loopback, whose behaviour a test supplies."""
 
 import base64
+import email
+import email.policy
 import io
 import json
 import threading
@@ -20,6 +22,8 @@ class Seen:
     path: str
     headers: object
     body: dict
+    files: list = field(default_factory=list)
+    """Those of a form: each one's field name, file name, type and bytes."""
 
     @cached_property
     def parts(self):
@@ -39,7 +43,27 @@ class Seen:
 
     @property
     def pictures(self):
+        if self.files:
+            return [Image.open(io.BytesIO(data)) for *_, data in self.files]
         return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2], validate=True))) for url in self.urls]
+
+
+def _read(content_type, content):
+    """The body and the files of a request."""
+    if not content_type.startswith("multipart/form-data"):
+        return json.loads(content), []
+    form = email.message_from_bytes(
+        f"Content-Type: {content_type}\r\n\r\n".encode() + content, policy=email.policy.HTTP
+    )
+    assert not form.defects
+    body, files = {}, []
+    for part in form.iter_parts():
+        name, data = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
+        if part.get_filename():
+            files.append((name, part.get_filename(), part.get_content_type(), data))
+        else:
+            body[name] = [*body.get(name, ()), data.decode()] if name.endswith("[]") else data.decode()
+    return body, files
 
 
 def _as_openai(part):
@@ -117,7 +141,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        seen = Seen(self.path, self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        content = self.rfile.read(int(self.headers["Content-Length"]))
+        seen = Seen(self.path, self.headers, *_read(self.headers.get("Content-Type", ""), content))
         self.server.seen.append(seen)
         try:
             reply = self.server.respond(seen)

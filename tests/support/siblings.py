@@ -77,7 +77,7 @@ def studio(name, answer=None, verdict=None):
     """api:judge judges, api:painter draws, and any other model answers."""
 
     def respond(seen):
-        if seen.path.endswith("/images/generations"):
+        if seen.path.endswith(("/images/generations", "/images/edits")):
             Image.new("RGB", (16, 16), zlib.crc32(seen.body["prompt"].encode()) % 2**24).save(
                 png := io.BytesIO(), "PNG"
             )
@@ -91,5 +91,33 @@ def studio(name, answer=None, verdict=None):
     return respond
 
 
+def png(colour, size=(16, 16)):
+    Image.new("RGB", size, colour).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def make_edits(folder, *counts, sizes=((32, 32),)):
+    """InterleavedBench items with so many input pictures each, which are red, lime and blue in turn, and a black
+    reference. The first item is no edit."""
+    (folder / "images").mkdir(parents=True)
+    (folder / "images/reference.png").write_bytes(png("black"))
+    rows = []
+    for number, count in enumerate((1, *counts)):
+        paths = [f"images/{number}-{index}.png" for index in range(count)]
+        for index, path in enumerate(paths):
+            (folder / path).write_bytes(png(("red", "lime", "blue")[index % 3], sizes[(number + index) % len(sizes)]))
+        task = "wikihow_next_step" if number == 0 else "image_editing" if count == 1 else "multi_concept"
+        turns = _turns("value", f"Question {number}" + " <image>" * count, "SECRET <image>")
+        rows.append({"id": f"item{number}", "task_name": task, "image": [*paths, "images/reference.png"]})
+        rows[-1]["conversations"] = turns
+    (folder / "interleaved_bench.json").write_text(json.dumps(rows))
+    return folder
+
+
+def colours(pictures):
+    names = {(255, 0, 0): "red", (0, 255, 0): "lime", (0, 0, 255): "blue", (0, 0, 0): "black"}
+    return [names.get(picture.convert("RGB").getpixel((0, 0))) for picture in pictures]
+
+
 def to(server, model):
-    return [seen for seen in server.seen if seen.body["model"] == model]
+    return [seen for seen in server.seen if seen.body.get("model") == model]

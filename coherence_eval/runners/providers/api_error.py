@@ -119,6 +119,11 @@ class ApiError:
         delays = (re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)s", delay) for delay in _values(self._layers, "retryDelay"))
         return next((float(delay[1]) for delay in delays if delay), self.retry_after)
 
+    @property
+    def param(self) -> str | None:
+        """The request's field that it blames, where it says so apart from its message."""
+        return next(_values(self._layers, "param"), None)
+
     def field_named(self, spellings: Mapping[str, str]) -> str | None:
         """Of these fields, each with the pattern of its names, the one that a rejection names first."""
         if self.meaning != "rejected":

@@ -1,14 +1,18 @@
 """The wire format of Gemini's generateContent."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
 from typing import Any, ClassVar
 
 from coherence_eval.config.model import Model
 from coherence_eval.files import Json
-from coherence_eval.messages import Reply, Request, Text
+from coherence_eval.messages import Part, Picture, Reply, Request, Text, with_parts
 from coherence_eval.runners.chat import TOP_LOGPROBS, encodable
 from coherence_eval.runners.providers.api_error import ApiError
 from coherence_eval.runners.providers.wire import (
+    MALFORMED,
     PICTURE_DATA,
     PICTURE_TYPE,
     Stream,
@@ -18,9 +22,15 @@ from coherence_eval.runners.providers.wire import (
     joined,
     without_nulls,
 )
+from coherence_eval.runners.registry import returns_pictures
+from coherence_eval.runners.returned_parts import picture_in_base64
 
 _PICTURE = {"inlineData": {"mimeType": PICTURE_TYPE, "data": PICTURE_DATA}}
 _CONFIG, _THINKING = "generationConfig", "generationConfig.thinkingConfig"
+# Some image models refuse IMAGE alone.
+_WITH_PICTURES = {"responseModalities": ["TEXT", "IMAGE"]}
+# Given a bare description, a model may only talk about it.
+_DRAW, _EDIT = "Generate this picture: ", "Generate this picture from the attached ones: "
 
 
 class GeminiContent(Wire):
@@ -32,6 +42,7 @@ class GeminiContent(Wire):
         f"{_CONFIG}.responseLogprobs": "logprobs",
         f"{_CONFIG}.responseJsonSchema": "response_?json_?schema|response_?schema|json mode",
         f"{_CONFIG}.responseMimeType": "response.?mime.?type|json mode",
+        f"{_CONFIG}.responseModalities": "response.?modalities|multi-modal output|supports text output",
         f"{_THINKING}.thinkingLevel": "thinking.?level|thinking",
         f"{_THINKING}.thinkingBudget": r"thinking.?budget|thinking|budget \d",
         f"{_THINKING}.includeThoughts": "include_?thoughts|thinking|thinking_?config",
@@ -77,6 +88,10 @@ class GeminiContent(Wire):
         return _ContentStream()
 
     def _body(self, request: Request) -> Json:
+        if request.draw:
+            words = {"text": (_EDIT if request.pictures else _DRAW) + encodable(request.text)}
+            content = {"role": "user", "parts": [words, *[_PICTURE] * len(request.pictures)]}
+            return {"contents": [content], _CONFIG: _WITH_PICTURES | {"seed": request.seed}}
         sampling = self._model.sampling
         config: Json = {
             "maxOutputTokens": 1 if request.logprobs else sampling.max_tokens,
@@ -85,6 +100,8 @@ class GeminiContent(Wire):
             "seed": request.seed if self._model.sends_seed else None,
             "thinkingConfig": self._thinking,
         }
+        if returns_pictures(self._model):
+            config |= _WITH_PICTURES
         if request.schema:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": {**request.schema}}
         if request.logprobs:
@@ -113,33 +130,34 @@ class GeminiContent(Wire):
             sent, received = self.usage(body)
             return finished(Reply("", None, "refusal", sent or 0, received or 0), blocked)
         candidate = body["candidates"][0]
-        text, thinking = _texts(candidate)
+        thinking = joined([part.get("text") or "" for part in _parts(candidate) if part.get("thought")])
         first = ((candidate.get("logprobsResult") or {}).get("topCandidates") or [{}])[0].get("candidates", ())
         # The protocol leaves out a field that is zero.
         logprobs = {one.get("token", ""): float(one.get("logProbability", 0)) for one in reversed(first)}
-        reply = Reply(text, thinking or None, "stop", *self.usage(body), logprobs=logprobs or None)
-        return finished(reply, candidate.get("finishReason"))
+        reply = Reply("", thinking or None, "stop", *self.usage(body), logprobs=logprobs or None)
+        try:
+            reply = with_parts(reply, _answer(_parts(candidate)))
+        except MALFORMED as error:
+            return ApiError(502, f"the response holds a part that cannot be read ({error})")
+        return (_drawn if request.draw else finished)(reply, candidate.get("finishReason"))
 
 
 class _ContentStream(Stream):
     def __init__(self) -> None:
-        self._pieces: tuple[list[str], ...] = [], []
+        self._parts: list[Json] = []
         self._candidate: Json = {}
         self._rest: Json = {}
 
     def add(self, event: Any) -> None:
         self._rest |= {name: event[name] for name in ("usageMetadata", "promptFeedback") if event.get(name)}
         for candidate in (one for one in event.get("candidates") or () if not one.get("index")):
-            for pieces, piece in zip(self._pieces, _texts(candidate), strict=True):
-                pieces.append(piece)
+            self._parts += _parts(candidate)
             given = {name: candidate[name] for name in ("finishReason", "logprobsResult") if candidate.get(name)}
             self._candidate = given | self._candidate
         self.finished = "finishReason" in self._candidate or "blockReason" in self._rest.get("promptFeedback", ())
 
     def body(self) -> Json:
-        text, thinking = map(joined, self._pieces)
-        content = {"parts": [{"text": thinking, "thought": True}, {"text": text}]}
-        return self._rest | {"candidates": [self._candidate | {"content": content}]}
+        return self._rest | {"candidates": [self._candidate | {"content": {"parts": self._parts}}]}
 
 
 def _in_camel_case(fields: Json) -> Json:
@@ -151,11 +169,28 @@ def _in_camel_case(fields: Json) -> Json:
     }
 
 
-def _texts(candidate: Json) -> tuple[str, str]:
-    """The answer and the thinking."""
-    parts = (candidate.get("content") or {}).get("parts") or ()
-    answer, thinking = (
-        "".join(part.get("text") or "" for part in parts if bool(part.get("thought")) == is_thought)
-        for is_thought in (False, True)
-    )
-    return answer, thinking
+def _parts(candidate: Json) -> list[Json]:
+    return list((candidate.get("content") or {}).get("parts") or ())
+
+
+def _answer(parts: Iterable[Json]) -> Iterator[Part]:
+    """Without the thinking, whose pictures are drafts."""
+    said = (part for part in parts if not part.get("thought"))
+    for are_pictures, run in groupby(said, lambda part: _inline_picture(part) is not None):
+        if are_pictures:
+            yield from (Picture(data=picture_in_base64(_inline_picture(part) or "")) for part in run)
+        else:
+            yield Text(joined([part.get("text") or "" for part in run]))
+
+
+def _inline_picture(part: Json) -> str | None:
+    inline = _in_camel_case(part.get("inlineData") or part.get("inline_data") or {})
+    return str(inline.get("data", "")) if inline and inline.get("mimeType", "image/").startswith("image/") else None
+
+
+def _drawn(reply: Reply, reason: str | None) -> Reply | ApiError:
+    """An illustrator's words are no part of the answer. Words in place of a picture are a refusal."""
+    picture = reply.pictures[-1].data if reply.pictures else None
+    declined = picture is None and (reason in ("STOP", "NO_IMAGE") or (not reason and reply.text))
+    drawn = replace(reply, text="", parts=(), reasoning=reply.text or reply.reasoning, picture=picture)
+    return finished(replace(drawn, finish_reason="refusal" if declined else "stop"), reason)

@@ -1,12 +1,17 @@
 """The wire format of an OpenAI-compatible endpoint: chat completions, and the images API."""
 
+import json
 import re
+import secrets
+from collections import deque
 from pathlib import Path
 from typing import Any, ClassVar
 
 from coherence_eval.config.model import Model
+from coherence_eval.data import images
 from coherence_eval.files import Json
 from coherence_eval.messages import Picture, PreparedPicture, Reply, Request
+from coherence_eval.runners.capabilities import INPUT_PICTURES
 from coherence_eval.runners.chat import TOP_LOGPROBS, chat_messages, encodable
 from coherence_eval.runners.providers.api_error import ApiError
 from coherence_eval.runners.providers.openai_replies import ChatStream, read_completion, read_picture, token_counts
@@ -14,6 +19,9 @@ from coherence_eval.runners.providers.table import ENDPOINTS
 from coherence_eval.runners.providers.wire import PICTURE_DATA, PICTURE_TYPE, Wire, without_nulls
 
 _LENGTHS = "max_tokens|max_completion_tokens"
+_EDIT = secrets.token_hex(16)
+"""The key that marks a body as an edit, which goes as a form with the request's pictures."""
+_NO_SUCH_ROUTE = (404, 405, 501)
 
 
 class OpenAIChat(Wire):
@@ -43,15 +51,30 @@ class OpenAIChat(Wire):
         named = self.extra_body.get("max_completion_tokens") is not None
         self._may_fall_back = model.upstream_fields and not self.extra_body.keys() & set(_LENGTHS.split("|"))
         self._length_field = "max_completion_tokens" if named or self._may_fall_back else "max_tokens"
+        self._has_edited = False
         self._recognize(f"{model.transport.api_base} {model.name}")
         ignored = (name for endpoint in self.endpoints for name in endpoint.ignores)
         self.not_applied += [name for name in ignored if getattr(model.sampling, name) is not None]
 
     def path(self, request: Request) -> str:
+        """Of a request that goes as JSON."""
         return "/images/generations" if request.draw else "/chat/completions"
+
+    def is_form(self, body: Json) -> bool:
+        return _EDIT in body
+
+    def serialize(self, request: Request, body: Json) -> deque[bytes]:
+        if _EDIT not in body:
+            return super().serialize(request, body)
+        pictures = [images.encode(picture, self._model.policy, for_api=True) for picture in request.pictures]
+        fields = {name: value for name, value in body.items() if name != _EDIT}
+        return deque([json.dumps(fields).encode(), *pictures])
 
     def adapt(self, error: ApiError, sent: Json, streamed: bool) -> bool:
         field = self.refused_field(error, sent)
+        if _EDIT in sent and not self._has_edited and field is None and _cannot_edit(error):
+            self.not_applied += [INPUT_PICTURES] * (INPUT_PICTURES not in self.not_applied)
+            return True
         # As in the published harness, since a server that lacks the newer field need not name it.
         suspect = "max_completion_tokens" in sent and field in ("max_completion_tokens", None)
         if self._may_fall_back and suspect and error.meaning == "rejected" and not error.objects_to_size:
@@ -75,14 +98,22 @@ class OpenAIChat(Wire):
             self._may_fall_back = False
         if fingerprint := body.get("system_fingerprint"):
             self._recognize(str(fingerprint)[:100])
-        return read_picture(body) if request.draw else read_completion(body)
+        if not request.draw:
+            return read_completion(body)
+        result = read_picture(body)
+        self._has_edited |= self._edits(request) and isinstance(result, Reply)
+        return result
+
+    def _edits(self, request: Request) -> bool:
+        return bool(request.pictures) and INPUT_PICTURES not in self.not_applied
 
     def _recognize(self, sign: str) -> None:
         self.endpoints += [one for one in ENDPOINTS if one not in self.endpoints and re.search(one.sign, sign, re.I)]
 
     def _body(self, request: Request) -> Json:
         if request.draw:
-            return {"model": self._model.name, "prompt": encodable(request.text), "response_format": "b64_json"}
+            asked = {"model": self._model.name, "prompt": encodable(request.text), "response_format": "b64_json"}
+            return asked | ({_EDIT: True} if self._edits(request) else {})
         sampling = self._model.sampling
         schema = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": request.schema, "strict": True}}
         body = {
@@ -115,3 +146,8 @@ class OpenAIChat(Wire):
     def _goes_inline(self, picture: Picture) -> bool:
         has_no_file = picture.data is not None and not isinstance(picture, PreparedPicture)
         return has_no_file or self._model.transport.image_url_mode == "data_uri"
+
+
+def _cannot_edit(error: ApiError) -> bool:
+    """The server has no route for edits, or does not take this model there."""
+    return error.http_status in _NO_SUCH_ROUTE or error.param == "model"

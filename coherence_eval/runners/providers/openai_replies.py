@@ -4,14 +4,12 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import pybase64
-
-from coherence_eval.data import images
 from coherence_eval.files import Json
 from coherence_eval.messages import Reply
 from coherence_eval.problems import RunStopped
 from coherence_eval.runners.providers.api_error import ApiError
 from coherence_eval.runners.providers.wire import MALFORMED, Stream, counts, finished, joined
+from coherence_eval.runners.returned_parts import picture_in_base64
 
 
 def read_completion(body: Json) -> Reply | ApiError:
@@ -83,9 +81,8 @@ def read_picture(body: Json) -> Reply | ApiError:
         drawn = body["data"][0]
         if drawn.get("url") and not drawn.get("b64_json"):
             raise RunStopped("the images API returns links, which are not followed: use one that returns b64_json")
-        picture = pybase64.b64decode(drawn["b64_json"])
-        images.open_within_limits(picture).load()
-    except (*MALFORMED, OSError) as error:
+        picture = picture_in_base64(drawn["b64_json"])
+    except MALFORMED as error:
         return ApiError(502, f"the response holds no picture ({error!r})")
     sent, received = token_counts(body.get("usage"))
     return Reply("", input_tokens=sent, output_tokens=received, picture=picture)

@@ -81,6 +81,10 @@ class Wire(ABC):
             body = merged(body, _nested(path, None))
         return self._with_extra(body)
 
+    def is_form(self, body: Json) -> bool:
+        """Whether it goes as multipart/form-data, and not as JSON."""
+        return False
+
     def serialize(self, request: Request, body: Json) -> deque[bytes]:
         """JSON with the pictures spliced in: base64 needs no escaping, and an encoder would scan all of it."""
         first, *rest = json.dumps(body).encode().split(PICTURE_DATA.encode())
@@ -176,7 +180,7 @@ def finished(reply: Reply, *reasons: Any) -> Reply | ApiError:
     elif known == "error":
         cut = replace(reply, provider_finish_reason=said)
         return ApiError(200, f"the reply ended with '{said}'", billed=billed(cut))
-    elif not given and reply.text.strip():
+    elif not given and (reply.text.strip() or reply.parts or reply.picture):
         known = "stop"  # Some servers never give a reason.
     ours = known or "other"
     return replace(reply, finish_reason=ours, provider_finish_reason=said if said and said != ours else None)
@@ -184,7 +188,7 @@ def finished(reply: Reply, *reasons: Any) -> Reply | ApiError:
 
 def billed(reply: Reply) -> Reply | None:
     """What is to be stored of a reply that cannot be scored. Words were billed even if no usage came with them."""
-    used = reply.input_tokens or reply.output_tokens or reply.text or reply.reasoning
+    used = reply.input_tokens or reply.output_tokens or reply.text or reply.reasoning or reply.parts or reply.picture
     return replace(reply, finish_reason="other") if used else None
 
 
