@@ -52,7 +52,7 @@ class WrittenBlock(BaseModel):
     image: str | None = None
 
 
-def answer_call(parts: Sequence[Part]) -> Call:
+def answer_call(parts: Sequence[Part | str]) -> Call:
     return Call("answer", Request.of(*parts, interleaved=True), _is_answer)
 
 

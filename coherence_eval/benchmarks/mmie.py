@@ -22,11 +22,18 @@ from coherence_eval.benchmarks.base import (
     split,
     text_of,
 )
-from coherence_eval.benchmarks.interleaving import Block, blocks_of_answer, outside_blocks, parts_of
+from coherence_eval.benchmarks.interleaving import (
+    Block,
+    InterleavingOptions,
+    answer_call,
+    blocks_of_answer,
+    outside_blocks,
+    parts_of,
+)
 from coherence_eval.benchmarks.leaderboards import weighted_average
 from coherence_eval.benchmarks.mmie_rows import Question, as_scorer_input, is_result, parse_item
 from coherence_eval.benchmarks.official import mmie as authors
-from coherence_eval.benchmarks.options import OfficialOption, PromptOption, RubricOption, departing, option
+from coherence_eval.benchmarks.options import OfficialOption, RubricOption, departing, option
 from coherence_eval.benchmarks.replies import rating
 from coherence_eval.benchmarks.rules import LATEST, TASK_SENTENCE, THINKING
 from coherence_eval.benchmarks.schema import identifier
@@ -48,7 +55,7 @@ _TASKS = {
 
 
 @dataclass(frozen=True)
-class MmieOptions(OfficialOption, RubricOption, PromptOption):
+class MmieOptions(OfficialOption, RubricOption, InterleavingOptions):
     official_cut: bool | None = option(None, "MMIE: cut what the judge sees at three pictures, as --official does.")
 
 
@@ -64,7 +71,7 @@ class Mmie(Benchmark[Question]):
 
     def __init__(self, options: MmieOptions) -> None:
         super().__init__(options)
-        self._prompt = Prompt("interleaved_answer", options.prompt, must_use=("question",))
+        self._prompt = Prompt(options.template, options.prompt, must_use=("question",))
         self._rubric = Prompt("mmie_judge", options.judge_prompt, must_use=("answer",))
         self._their_rubric: authors.Rubric | None = None
         self._cuts = bool(options.official if options.official_cut is None else options.official_cut)
@@ -85,7 +92,7 @@ class Mmie(Benchmark[Question]):
         category = item.groups["category"]
         task = [_TASKS[category]] if self.rules.get(TASK_SENTENCE) == LATEST else []
         parts = self._prompt.render({"question": item.content.parts}, illustrated=category != "MSR")
-        return [Call("answer", Request.of(*task, *parts))]
+        return [answer_call([*task, *parts])]
 
     def read(self, item: Item[Question], replies: Replies) -> Outcome:
         return Outcome(blocks_of_answer(replies, self.rules), fields={"id": item.key})

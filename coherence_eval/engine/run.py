@@ -18,6 +18,7 @@ from coherence_eval.data.readers import Fault
 from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.layout import Layout
 from coherence_eval.engine.official import under_official
+from coherence_eval.engine.own_pictures import with_own_pictures
 from coherence_eval.engine.pipeline import Pipeline
 from coherence_eval.engine.plan import Reasking
 from coherence_eval.engine.renames import lasting_sample
@@ -42,6 +43,7 @@ def run_model(
 ) -> Evaluation:
     """`benchmarks` replaces the variants that the options ask for."""
     options = replace(options, answering=spec)
+    options = with_own_pictures(options, answering_model(options, spec), data, layout)
     selection, given = options.selection, options.presets.given
     benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
     # The authors' settings differ between variants.
