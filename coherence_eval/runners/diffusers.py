@@ -103,10 +103,9 @@ class DiffusersRunner:
         if edits in self._working:
             is_this_request = isinstance(error, ValueError | TypeError)
             return Failure("rejected", said) if is_this_request else RunStopped(f"{model.spec} failed: {said}")
-        advice = f"check {model.flag('extra_body')}"
         if self._editor is self._painter and not edits:
-            advice += "; a pipeline that only edits cannot draw the items that have no input pictures"
-        return UsageError(f"{model.spec} cannot draw: {said} ({advice})")
+            return Failure("rejected", f"{model.spec} may only edit, and this item has no input pictures: {said}")
+        return UsageError(f"{model.spec} cannot draw: {said} (check {model.flag('extra_body')})")
 
 
 def _checked_arguments(model: Model, known: Json) -> Json:
@@ -122,6 +121,9 @@ def _checked_arguments(model: Model, known: Json) -> Json:
     for name in arguments.keys() & {"width", "height", "num_inference_steps"}:
         if type(arguments[name]) is not int or arguments[name] < 1:
             raise UsageError(f"{name} in {flag} must be a whole number above 0, not {arguments[name]!r}")
+    # The first edit may come only after other pictures have been stored under this setting.
+    if not (isinstance(strength := arguments.get("strength", 1), int | float) and 0 < strength <= 1):
+        raise UsageError(f"strength in {flag} must be above 0 and at most 1, not {strength!r}")
     return arguments
 
 

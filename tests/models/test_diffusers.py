@@ -81,7 +81,7 @@ def test_edits_start_from_the_inputs_and_share_the_weights(draw, watch):
     watch("StableDiffusionPipeline", lambda pipeline, _: networks.add(pipeline.unet))
     watch("StableDiffusionImg2ImgPipeline", lambda one, given: networks.add(one.unet) or inputs.append(given["image"]))
     assert draw(num_inference_steps=1, strength=0.5).code == 0
-    grid, single = inputs
+    grid, single = sorted(inputs, key=lambda picture: picture.width)
     assert (len(networks), colours([single]), sizes()) == (1, ["red"], [(32, 32), (64, 16), (32, 32)])
     assert colours(grid.crop((x, y, x + 1, y + 1)) for x, y in [(24, 8), (8, 24)]) == ["lime", "blue"]
     assert "not_applied" not in drawing_phase()
@@ -101,7 +101,8 @@ def test_a_pipeline_without_image_to_image_says_so(draw, pipelines, tmp_path):
 
 def test_a_pipeline_that_only_edits_does_that_and_names_its_limit(draw, pipelines, tmp_path):
     result = draw(model=pipelines.make_stable_diffusion(tmp_path / "p", "StableDiffusionInstructPix2PixPipeline", 8))
-    assert (result.code, "only edits" in result.err, len(pictures())) == (2, True, 2)
+    assert (result.code, "may only edit" in result.out + result.err) == (1, True)
+    assert drawing_phase()["statuses"] == {"failed": 1, "ok": 2}
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,7 @@ def test_a_pipeline_that_only_edits_does_that_and_names_its_limit(draw, pipeline
     [
         ({"steps": 2}, "takes no steps in --illustrator-extra-body: choose from height, width, num_inference_steps"),
         ({"prompt": "a"}, "takes no prompt"),
+        ({"strength": 3}, "at most 1"),
         ({"size": 512}, '"512x512"'),
         ({"num_inference_steps": "few"}, "whole number"),
         ({"guidance_scale": "high"}, "check --illustrator-extra-body"),
