@@ -43,6 +43,8 @@ class Block(TypedDict):
     image: str | None
     description: NotRequired[str]
     """What the model wanted drawn here."""
+    keeps_line: NotRequired[bool]
+    """Its text was written down even if it is empty, which MMIE's own scorer tells from a null."""
 
 
 class WrittenBlock(BaseModel):
@@ -119,9 +121,12 @@ def rebased(blocks: Sequence[Block], folder: Path, to: Path | None = None) -> li
     return [block | {"image": moved(block["image"])} if block["image"] else block for block in blocks]
 
 
-def fill_tags(text: str, pictures: Sequence[Picture]) -> tuple[list[Part], list[Picture]]:
-    """Put a picture at each <image> or numbered <image1> tag. Also returns the pictures that no tag took."""
-    pieces = IMAGE_TAG.split(text)
+def fill_tags(text: str, pictures: Sequence[Picture], *, keep_spare: bool = False) -> tuple[list[Part], list[Picture]]:
+    """Put a picture at each <image> or numbered <image1> tag. Also returns the pictures that no tag took.
+
+    A tag without a picture is an error, or stays text under `keep_spare`.
+    """
+    pieces, tags = IMAGE_TAG.split(text), [found[0] for found in IMAGE_TAG.finditer(text)]
     first_number = 0 if "0" in pieces[1::2] else 1
     parts: list[Part] = []
     used: set[int] = set()
@@ -130,8 +135,11 @@ def fill_tags(text: str, pictures: Sequence[Picture]) -> tuple[list[Part], list[
             parts += [Text(piece.strip())] if piece.strip() else []
             continue
         index = int(piece) - first_number if piece else min(set(range(len(used) + 1)) - used)
-        if not 0 <= index < len(pictures):
+        if 0 <= index < len(pictures):
+            used.add(index)
+            parts.append(pictures[index])
+        elif keep_spare:
+            parts.append(Text(tags[position // 2]))
+        else:
             raise ValueError(f"the text has a tag for picture {index + 1}, but there are {len(pictures)} pictures")
-        used.add(index)
-        parts.append(pictures[index])
     return parts, [picture for index, picture in enumerate(pictures) if index not in used]

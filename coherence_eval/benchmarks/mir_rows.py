@@ -42,7 +42,7 @@ def parse_item(raw: Json, source: Source) -> Item[Question]:
     if not row.conclusion.strip():
         raise ValueError("the conclusion is empty")
     options, pictures = _labelled(row.options), [source.picture(path) for path in row.images]
-    parts, untagged = fill_tags(row.question, pictures)
+    parts, untagged = fill_tags(row.question, pictures, keep_spare=True)
     question = Question([*untagged, *parts], options, row.conclusion, (row.question, pictures, raw["options"]))
     groups, gold = {"category": row.category} if row.category else {}, chosen_option(Reply(row.conclusion), options)
     return Item(row.id or content_key(raw), question, groups, row.question[:100], gold)

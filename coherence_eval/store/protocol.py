@@ -43,6 +43,8 @@ def _name(phases: Sequence[Manifest]) -> str:
 
 
 def _departures(manifest: Manifest, name: str) -> Iterator[str]:
+    if manifest.phase == "answer" and manifest.benchmark_options.get("own_pictures"):
+        yield "--own-pictures"
     if manifest.official:
         yield from (_shown(manifest, *departure) for departure in manifest.official.departures.items())
     elif name == OFFICIAL and manifest.by_judge:

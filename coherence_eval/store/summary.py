@@ -22,7 +22,7 @@ _REMEDIES = {
         "give the model a longer context (--{role}max-model-len), "
         "or use a lower --{role}max-tokens or --max-pixels under a new --{role}tag"
     ),
-    "too_large": "use an endpoint with higher limits, or --max-pixels under a new --tag",
+    "too_large": "use an endpoint or a device with higher limits, or --max-pixels under a new --tag",
     "bad_picture": "fix the file or --images-root (`coherence-eval check` lists every fault), then run again",
     "rejected": "correct what the message names, then run again",
 }

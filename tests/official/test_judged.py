@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import coherence_eval
 from coherence_eval.benchmarks import alignmmbench, mmie
 from coherence_eval.benchmarks.official import alignmmbench as their_align
 from coherence_eval.benchmarks.official import mmie as their_mmie
@@ -187,3 +188,15 @@ def test_their_alignmmbench_results_are_scored_and_never_judged(cli, server, tmp
     assert [summary_of("result", "alignmmbench")[name] for name in ("row_mean", "alignment_score")] == [7, 1]
     assert cli(*command, "--judge", "api:j").code == cli("score", "results", "--judge", "api:j").code == 2
     assert server.seen == []
+
+
+def test_a_models_own_pictures_reach_the_official_judge(server, official, tmp_path):
+    def model(conversations):
+        return [["One", Image.new("RGB", (16, 16), "red"), "Two"]] * len(conversations)
+
+    server.respond, data = lambda seen: "### Score\n3", make_sibling("mmie", tmp_path / "d", 1)
+    options = {"benchmark": "mmie", "judge": "api:MMIE-Score", "official": official("mmie")[1], "own_pictures": True}
+    done = coherence_eval.evaluate(data, model, tag="f", **options)
+    assert texts(server.seen[0])[2:] == ["\nA\nOne\nImage-1: ", None, "\nTwo\n "]
+    assert server.seen[0].pictures[1].getpixel((0, 0)) == (255, 0, 0)
+    assert done.summary["departures"][0] == "--own-pictures"
