@@ -194,6 +194,10 @@ class Benchmark(ABC, Generic[Content]):
     def survey(self, items: Iterable[Item[Content]]) -> None:
         """Look at the whole dataset, whatever is selected, before anything is asked."""
 
+    def formerly_invalid(self, items: Iterable[Item[Content]]) -> Set[str]:
+        """The keys of those that an earlier release refused, and so left out of its samples."""
+        return frozenset()
+
     def recall(self, records: Iterable[Json]) -> None:
         """Under an old rule, see a run's records before anything is asked, in order to ask as it did."""
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from statistics import fmean
 from types import MappingProxyType
 from typing import Any, Literal
@@ -36,8 +35,10 @@ from coherence_eval.files import Json
 from coherence_eval.messages import Part, Reply, Request, Text
 
 EASY_SHARE = 0.7
-_OPTION_LINE = re.compile(r"^\W{0,9}your option[*_ ]{0,9}[:：][*_ ]{0,9}+(.{1,300})", re.IGNORECASE | re.MULTILINE)
-_TERSE_OPTION = re.compile(r"\s*+Option[:\s]*+([A-Za-z])\W*+")
+_OPTION_AND_REASON = re.compile(
+    r"(?i)your option[*_ ]{0,9}[:：][*_\s]{0,9}+(.{1,300}?)[*_\s]{0,9}+reason[*_ ]{0,9}[:：]"
+)
+_TERSE_OPTION = re.compile(r"\s*+(?:Your option|Option)[:\s]*+([A-Za-z])\W*+")
 _MATCH = re.compile(r"""match[\s*_"']{0,9}+[:：]\W{0,9}+(yes|no|true|false)\b|\A\W{0,9}+(yes|no)\b""", re.IGNORECASE)
 
 
@@ -86,6 +87,9 @@ class Mir(Benchmark[Question]):
         self.needs_judge = {item.key for item in items if item.gold is None}
         if self.needs_judge:
             self.metrics = self.judge_metrics
+
+    def formerly_invalid(self, items: Iterable[Item[Question]]) -> set[str]:
+        return {item.key for item in items if item.gold is None or item.content.has_spare_tag}
 
     def ask(self, item: Item[Question]) -> list[Call]:
         options = item.content.options
@@ -158,10 +162,10 @@ class Mir(Benchmark[Question]):
 
 def _chosen(reply: Reply, options: dict[str, str]) -> str | None:
     """In the authors' format the option comes first, and the reason after it may name others."""
-    lines = (found[1].partition("Reason")[0].strip() for found in _OPTION_LINE.finditer(after_thinking(reply.text)))
-    stated = (chosen_option(Reply(line.upper() if len(line) == 1 else line), options) for line in islice(lines, 3))
-    terse = _TERSE_OPTION.fullmatch(reply.text)
-    return next(filter(None, stated), None) or chosen_option(Reply(terse[1].upper()) if terse else reply, options)
+    text = after_thinking(reply.text)
+    found = _TERSE_OPTION.fullmatch(text) or ("<conclusion>" not in text and _OPTION_AND_REASON.search(text))
+    said = found[1].strip() if found else ""
+    return chosen_option(Reply(said.upper() if len(said) == 1 else said), options) or chosen_option(reply, options)
 
 
 def _judged_option(verdict: str, options: dict[str, str]) -> str | None:

@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator
 
 from coherence_eval.benchmarks.base import Item, Source
 from coherence_eval.benchmarks.choices import chosen_option
-from coherence_eval.benchmarks.interleaving import fill_tags
+from coherence_eval.benchmarks.interleaving import IMAGE_TAG, fill_tags
 from coherence_eval.benchmarks.schema import Identifier, Words
 from coherence_eval.files import Json, digest
-from coherence_eval.messages import Part, Picture, Reply
+from coherence_eval.messages import Part, Picture, Reply, Text
 
 _Option = Annotated[Words, BeforeValidator(lambda one: json.dumps(one) if isinstance(one, list | dict) else one)]
 
@@ -34,6 +34,10 @@ class Question:
     conclusion: str
     as_written: tuple[str, list[Picture], Any]
     """The question, the pictures and the options, for the authors' own function."""
+
+    @property
+    def has_spare_tag(self) -> bool:
+        return any(isinstance(part, Text) and IMAGE_TAG.fullmatch(part.text) for part in self.parts)
 
 
 def parse_item(raw: Json, source: Source) -> Item[Question]:

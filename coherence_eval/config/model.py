@@ -8,6 +8,8 @@ from typing import Any, Literal
 from coherence_eval.config.options import Engine, ImagePolicy, Sampling, Transport, flag
 from coherence_eval.problems import UsageError
 
+_BEGUN_OTHERWISE = "begun without --official"
+
 
 @dataclass(frozen=True)
 class Prices:
@@ -28,10 +30,14 @@ class OfficialUse:
     """As many as the authors make."""
 
     def after(self, earlier: "OfficialUse | None") -> "OfficialUse":
-        """The replies to an earlier command's extra re-asks still count."""
-        most = {name: times for name, times in (earlier.departures if earlier else {}).items() if "reasks" in name}
-        extra = {name: times for name, times in most.items() if times > max(self.reasks, self.departures.get(name, 0))}
-        return replace(self, departures=self.departures | extra)
+        """For a file that holds replies already. Those asked for in another way still count, so that stays named."""
+        lasting = {
+            name: value
+            for name, value in (earlier.departures if earlier else {_BEGUN_OTHERWISE: True}).items()
+            if name in (_BEGUN_OTHERWISE, "seed")
+            or (name.endswith("reasks") and value > max(self.reasks, self.departures.get(name, 0)))
+        }
+        return replace(self, departures=self.departures | lasting)
 
 
 @dataclass(frozen=True)

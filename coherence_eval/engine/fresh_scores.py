@@ -27,6 +27,8 @@ def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
     clone = options.variant.get("official")
     if clone and run.protocol.name == OURS:
         say(f"{run.label} stays under our protocol: to change that, run it, or its --judge, with --official.")
+    if run.manifest.by_judge and not capabilities(run.manifest.settings["model"]).imported:
+        say(f"{run.label} shows its stored scores: to read its verdicts again for free, name the same --judge.")
     if not (run.metrics and all(file.manifest.format_version and not file.before for file in run.files)):
         return run
     benchmark, spec = run.benchmark(), options.selection.benchmark

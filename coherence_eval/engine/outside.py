@@ -162,7 +162,9 @@ def _answer_record(stage: Stage, key: str, answer: Any, needs_pictures: bool) ->
 
 def _store_verdicts(verdicts: dict[str, str], stages: list[Stage]) -> None:
     for stage in stages:
-        stage.manifest = replace(stage.manifest, wording="upstream")
+        stage.manifest = replace(
+            stage.manifest, wording="upstream", settings={"model": stage.manifest.settings["model"]}
+        )
         journal = _emptied(stage)
         for key in (key for key in stage.manifest.selected if key in verdicts):
             if task := stage.task(key):

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any
 
+from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.console import say
 from coherence_eval.data.dataset import Dataset, Entry
 from coherence_eval.engine.layout import Place
@@ -19,8 +21,10 @@ from coherence_eval.store.transfer import Held, Move, transfer
 _KEYS_TRIED = 3
 
 
-def lasting_sample(dataset: Dataset, limit: int | None, place: Place, runner: str) -> list[Entry]:
-    """Ties in a sample go by the files' names, so a run keeps its own choice among them through a rename."""
+def lasting_sample(
+    benchmark: Benchmark[Any], dataset: Dataset, limit: int | None, place: Place, runner: str
+) -> list[Entry]:
+    """A run keeps its sample through a rename, by whose names ties go, and when a release reads more rows."""
     if limit is None or not place.named_after_data:
         return dataset.sample(limit)
     found = (read_manifest(path) for path in result_files_in(place.path.parent))
@@ -31,9 +35,17 @@ def lasting_sample(dataset: Dataset, limit: int | None, place: Place, runner: st
     def was_selected(entry: Entry) -> bool:
         return entry.key in stored.get(entry.source.name, orphaned)
 
-    kept = dataset.sample(limit, wins_ties=was_selected)
-    same = len(kept) == sum(map(len, stored.values())) and all(map(was_selected, kept))
-    return kept if same else dataset.sample(limit)
+    def is_stored_sample(sample: list[Entry]) -> bool:
+        return len(sample) == sum(map(len, stored.values())) and all(map(was_selected, sample))
+
+    if is_stored_sample(kept := dataset.sample(limit, wins_ties=was_selected)):
+        return kept
+    if stored and (newer := benchmark.formerly_invalid(dataset.items())):
+        older = [entry for entry in dataset.entries if entry.key not in newer]
+        if len(older) > limit and is_stored_sample(kept := dataset.sample(limit, older, was_selected)):
+            say(f"This run keeps its sample, which was drawn without {len(newer):,} rows that were refused then.")
+            return kept
+    return dataset.sample(limit)
 
 
 def reclaim(keys: Mapping[Stage, Collection[str]], neighbours: Sequence[Neighbour]) -> None:

@@ -15,6 +15,7 @@ from coherence_eval.engine.neighbour import Neighbour
 from coherence_eval.engine.stage import Stage
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
+from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.discovery import find_runs
 from coherence_eval.store.manifest import SUFFIX, Manifest
@@ -33,6 +34,9 @@ def check_resumable(stage: Stage, keys: Collection[str] = ()) -> None:
         if stored.source != stage.manifest.source and not any(answers(journal, k, stage.task(k)) for k in shared):
             raise UsageError(f"{stage.path} holds the answers for {stored.source}: name another output file")
         refuse_other_settings(stage.path, stored, stage.manifest)
+        if stored.official and not stage.manifest.official and not capabilities(stored.settings["model"]).imported:
+            tag = "--judge-tag" if stored.by_judge else "--tag"
+            raise UsageError(f"{stage.path} was made with --official: give that again, or use another {tag}")
     elif any(entry.status for entry in journal.stored.values()):
         raise UsageError(
             f"{stage.path} has lost its {SUFFIX}, which names its settings: restore it, or use another --tag"

@@ -49,6 +49,8 @@ def run_model(
     # The authors' settings differ between variants.
     asked = {one: under_official(answering_model(options, spec), reasking, one.official, given) for one in benchmarks}
     model = asked[benchmarks[0]][0]
+    if (official := benchmarks[0].official) and not (official.answering or options.judging.judge):
+        say("Note: --official has no effect without --judge, since these authors publish only their judging.")
     if (repeating := benchmarks[0].repeating_flag) and is_greedy(model):
         raise UsageError(f"{repeating} would repeat one greedy reply: set --temperature, such as 0.7")
     with Pipeline(options, benchmarks[0]) as pipeline:
@@ -56,7 +58,7 @@ def run_model(
         pipeline.check(model)
         print_faults(dataset.faults)
         first = layout(benchmarks[0], dataset.sources[0], model)
-        selected = lasting_sample(dataset, selection.limit, first, model.runner)
+        selected = lasting_sample(benchmarks[0], dataset, selection.limit, first, model.runner)
         turns: dict[Stage, tuple[Model, Reasking]] = {}
         for benchmark in benchmarks:
             for split in splits(benchmark, selection.benchmark, dataset, selected):

@@ -34,7 +34,7 @@ class Stage:
         if earlier:
             days += filter(None, [earlier.started])
             self.manifest = replace(self.manifest, not_applied=earlier.not_applied)
-            if self.manifest.official:
+            if self.manifest.official and not capabilities(self.manifest.settings["model"]).imported:
                 self.manifest = replace(self.manifest, official=self.manifest.official.after(earlier.official))
         # These are settled only when its phase runs, and the manifest may be written before that.
         rules = {name: rule for name in (THINKING_REASKS, PICTURE_PLACES) if (rule := self.stored_rule(name))}

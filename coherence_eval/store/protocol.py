@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from coherence_eval.config.options import flag
 from coherence_eval.files import digest
 from coherence_eval.problems import one_line
+from coherence_eval.runners.capabilities import INPUT_PICTURES
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.manifest import Manifest
 
 OFFICIAL, OURS, UPSTREAM = "official", "ours", "upstream"
 OUTSIDE_ANSWERS = "outside answers"
+_PRESCRIBED = ("max_tokens", "temperature", "top_p", "extra_body")
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,16 @@ def _name(phases: Sequence[Manifest]) -> str:
 def _departures(manifest: Manifest, name: str) -> Iterator[str]:
     if manifest.phase == "answer" and manifest.benchmark_options.get("own_pictures"):
         yield "--own-pictures"
+    if INPUT_PICTURES in manifest.not_applied:
+        yield "an illustrator that cannot edit"
     if manifest.official:
         yield from (_shown(manifest, *departure) for departure in manifest.official.departures.items())
+        if unused := [setting for setting in _PRESCRIBED if setting in manifest.not_applied]:
+            yield f"{' and '.join(unused)} not applied{' by the judge' * manifest.by_judge}"
+        if manifest.by_judge and manifest.wording == "ours":
+            yield "our judge prompt"
+    elif name == OFFICIAL and manifest.phase == "answer" and manifest.wording == "custom":
+        yield _shown(manifest, "prompt", True)
     elif name == OFFICIAL and manifest.by_judge:
         yield "--judge without --official"
     elif name == OURS and manifest.phase != "illustrate":

@@ -10,6 +10,7 @@ from coherence_eval.benchmarks.base import UNSEEN, Row
 from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
 from coherence_eval.files import Json, absolute, json_line, write_atomically, write_json
 from coherence_eval.problems import UsageError, one_line
+from coherence_eval.store.protocol import OFFICIAL
 from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import problems, summarize
@@ -81,7 +82,7 @@ def write_error_files(analysis: Analysis, results: Path, files: ErrorFiles, poli
     summary: Json = {
         "labelled_by": f"model-labelled by {spent['model']}",
         "protocol": spent["protocol"],
-        "departures": spent["departures"],
+        "departures": list(dict.fromkeys([*_departures_of_answers(judged), *spent["departures"]])),
         "all_misses": misses,
         "wrong_case_total_count": len(judging.rows),
         "total_reviewed": len(cases),
@@ -119,6 +120,11 @@ def write_error_files(analysis: Analysis, results: Path, files: ErrorFiles, poli
     }
     write_json(files.summary, summary)
     return summary
+
+
+def _departures_of_answers(judged: Sequence[Judged]) -> Iterator[str]:
+    protocols = (one.run.protocol for one in judged if one.verdicts.manifest.official)
+    return (flag for protocol in protocols if protocol.name == OFFICIAL for flag in protocol.departures)
 
 
 def _reasks_that_helped(verdicts: ResultFile) -> int:

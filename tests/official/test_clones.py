@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from coherence_eval.benchmarks.official import mmie
+from coherence_eval.benchmarks.official import coherence, mmie
+from coherence_eval.benchmarks.official.clone import Clone
 from coherence_eval.benchmarks.official.definitions import read_definitions
 from tests.support.clones import commit
 from tests.support.data import read_json
@@ -96,6 +97,9 @@ MODEL = absent.load()
 def helper(MODEL): return [MODEL for _ in TABLE]
 def wanted(value: absent.Type = B): return helper(paths.basename("/y") + TEXT + TABLE["key"] + value)
 def unusable(): return json.dumps(1)
+def chosen(): return 1
+if A:
+    def chosen(): return 2
 open("ran", "w")
 """
     (file := tmp_path / "theirs.py").write_text(source)
@@ -103,3 +107,16 @@ open("ran", "w")
     assert not (tmp_path / "ran").exists()
     with pytest.raises(LookupError, match="it uses json"):
         read_definitions(file, ["unusable"])
+    with pytest.raises(LookupError, match="chosen under a condition"):
+        read_definitions(file, ["chosen"])
+
+
+def test_code_that_gives_the_known_words_resumes_whatever_its_comments_and_folder(run, server, official, monkeypatch):
+    flag, folder = official()
+    texts = coherence.TaskTexts(clone := Clone(folder, coherence.REPOSITORY), "full")
+    fingerprint = clone.fingerprint(texts.around_pictures("title", "article", ["a", "b", "c"], 3))
+    monkeypatch.setitem(coherence._HASH_OF_WORDING, fingerprint, "known")
+    assert run(flag, folder).code == 0
+    file = folder / "code/main_experiment/evaluate_arrangement_vllm.py"
+    file.write_text(file.read_text().replace("    counts =", "    # A comment.\n    counts ="))
+    assert (run(flag, folder / "code").code, len(server.seen)) == (0, 3)

@@ -89,6 +89,8 @@ def test_a_config_file_wins_too_and_their_own_values_are_no_departure(run, serve
     (tmp_path / "mine.toml").write_text(f"temperature = 0.0\nofficial = {json.dumps(str(official()[1]))}\n")
     run("--config", "mine.toml", "--seed", 0)
     assert (flags_named(), "seed" in server.seen[0].body) == (["--temperature 0", "--seed 0"], True)
+    run("--config", "mine.toml")
+    assert "--seed 0" in flags_named()
     run(*official(), "--config", ROOT / "configs/paper-api.toml", "--tag", "same")
     assert flags_named("results/same") == []
 
@@ -125,11 +127,26 @@ def test_one_folder_never_mixes_protocols(run, server, official):
     assert (refused.code, "--official" in refused.err, len(server.seen)) == (2, True, 3)
 
 
-def test_a_run_made_with_the_three_flags_is_taken_over_for_free(run, server, official):
+def test_a_run_made_with_the_three_flags_is_taken_over_for_free_and_says_so(run, server, official):
     run("--upstream-prompts", official()[1], "--config", ROOT / "configs/paper-api.toml")
     assert read_json("results/m/summary.json")["departures"] == ["--upstream-prompts", "--images upstream"]
-    assert (run(*official()).code, len(server.seen)) == (0, 3)
-    assert read_json("results/m/summary.json")["protocol"] == "official"
+    for _ in range(2):
+        assert (run(*official()).code, len(server.seen)) == (0, 3)
+        assert read_json("results/m/summary.json")["departures"][1:] == ["begun without --official"]
+    back = run("--upstream-prompts", official()[1], "--config", ROOT / "configs/paper-api.toml")
+    assert (back.code, "was made with --official" in back.err) == (2, True)
+
+
+def test_settings_that_a_function_does_not_take_are_departures(data, official):
+    done = coherence_eval.evaluate(data, lambda batch: ["[0]"] * len(batch), tag="f", official=official()[1])
+    assert done.summary["departures"][1:] == ["max_tokens and temperature not applied"]
+
+
+def test_the_error_analysis_names_the_departures_of_its_answers(cli, run, server, official):
+    server.respond = lambda seen: "[0]"
+    run(*official(), "--temperature", 0)
+    cli("errors", "results", "--judge", "api:j", *official())
+    assert "--temperature 0" in read_json("results_error_analysis/results_analysis.summary.json")["departures"]
 
 
 def test_the_script_takes_the_variable(server, oracle, data, official, tmp_path):

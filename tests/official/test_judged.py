@@ -47,6 +47,7 @@ def test_stored_answers_serve_both_protocols_and_no_judge_sees_thinking(cli, ser
     assert cli("score", "results", "--judge", "api:judge2", *official("alignmmbench"), "--judge-reasks", 2).code == 0
     assert ("|三只。 |" in to(server, "judge2")[0].text, len(server.seen)) == (True, 3)
     assert summary_of("m", "alignmmbench")["departures"][1:] == ["--judge-reasks 2", "--judge api:judge2"]
+    assert "name the same --judge" in cli("score", "results").err
     assert all(row["complete"] for row in json.loads(cli("stats", "results", "--format", "json").out))
 
 
@@ -140,6 +141,14 @@ def test_the_cut_is_named_wherever_it_is_not_the_protocols(cli, server, official
     assert "--official-cut" in summary_of("data", "mmie")["departures"]
 
 
+def test_an_answering_template_is_named_and_official_without_a_judge_is_noted(cli, server, official, tmp_path):
+    (tmp_path / "mine.jinja").write_text("{{ question }}")
+    server.respond, flags = studio("mmie"), ("--model", "api:m", "--prompt", "mine.jinja", *official("mmie"))
+    command = ("run", make_sibling("mmie", tmp_path / "d", 1), "--benchmark", "mmie", *flags)
+    assert "no effect without --judge" in cli(*command).err
+    assert "official, except --prompt" in cli(*command, "--judge", "api:judge").out
+
+
 def test_mmie_tells_the_model_the_task_of_its_category(cli, server, tmp_path):
     server.respond = studio("mmie")
     cli("run", make_sibling("mmie", tmp_path / "d", 3), "--benchmark", "mmie", "--model", "api:m")
@@ -160,11 +169,11 @@ def eval_result(tmp_path, scorer_input):
 
 
 @pytest.mark.parametrize("pictures_at_hand", [True, False])
-def test_their_mmie_results_are_scored_without_a_judge(cli, eval_result, tmp_path, pictures_at_hand):
+def test_their_mmie_results_are_scored_without_a_judge(cli, official, eval_result, tmp_path, pictures_at_hand):
     if not pictures_at_hand:
         (tmp_path / "inputs").rename(tmp_path / "gone")
-    for _ in range(2):
-        assert cli("score", eval_result, "--benchmark", "mmie").code == 0
+    for flags in ((), official("mmie"), ()):
+        assert cli("score", eval_result, "--benchmark", "mmie", *flags).code == 0
     summary = summary_of("eval_result", "mmie")
     assert (summary["category_percent"], summary["item_mean_percent"]) == ({"SA": 50, "MSR": 100}, 75)
     assert (summary["protocol"], summary["statuses"]) == ("upstream", {"ok": 2, "unparsed": 1})

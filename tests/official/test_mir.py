@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from coherence_eval.upstream import mir_results
-from tests.support.data import read_json
+from tests.support.data import read_json, records_in
 from tests.support.siblings import make_sibling, studio, to
 
 
@@ -75,7 +75,25 @@ def test_the_official_judge_matches_every_reply_with_the_conclusion(cli, ask, se
     assert cli("score", "results", "--judge", "api:judge", *official("mir")).code == 0
     summary = read_json("results/m/mir/summary.json")
     assert summary["scores"] == {"accuracy": pytest.approx(2 / 6)}
-    assert "answers made without --official" in summary["departures"]
+    assert {"answers made without --official", "our judge prompt"} < set(summary["departures"])
+
+
+def test_a_final_conclusion_beats_an_earlier_line_in_their_format(ask, server):
+    server.respond = lambda seen: "Your option: A\nReason: hm. Wait.\n<conclusion>B</conclusion>"
+    assert "66.67%" in ask().out
+
+
+def test_a_sample_from_before_such_rows_were_read_is_kept(ask, server, mir):
+    server.respond, rows = lambda seen: "B", read_json(mir)
+    ask("--limit", 2, "--tag", "today")
+    first = int(records_in("results/today", "*_answers.jsonl")[0]["raw_input"]["prompt"].split("Question ")[1][0])
+    # Without its images the row is refused, as it was for its conclusion.
+    change(mir, first, images=None)
+    ask("--limit", 2)
+    change(mir, first, images=rows[first]["images"], conclusion="Equally tall.")
+    for _ in range(2):
+        result = ask("--limit", 2)
+        assert (result.code, "keeps its sample" in result.err, len(server.seen)) == (0, True, 4)
 
 
 @pytest.fixture

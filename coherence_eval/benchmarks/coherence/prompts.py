@@ -35,9 +35,9 @@ class TemplateWording:
 
 
 class UpstreamWording:
-    def __init__(self, mode: str, clone: Clone) -> None:
+    def __init__(self, mode: str, clone: Clone, *, official: bool = False) -> None:
         self._texts = TaskTexts(clone, mode)
-        self.wording = self._texts.wording
+        self.wording = self._texts.official_wording if official else self._texts.wording
 
     def parts(self, article: Article, board: Board) -> list[Part]:
         paths = [picture.path for picture in board.candidates]
@@ -51,7 +51,10 @@ def choose_protocol(options: CoherenceOptions) -> tuple[TemplateWording | Upstre
     template = None if options.protocol else options.prompt  # The pairwise protocol has its own.
     if options.official:
         clone = Clone(options.official, REPOSITORY)
-        theirs, departures = UpstreamWording(mode, clone), departing(options, *_NEED_OTHER_WORDS, "shuffles")
+        theirs, departures = (
+            UpstreamWording(mode, clone, official=True),
+            departing(options, *_NEED_OTHER_WORDS, "shuffles"),
+        )
         wording = TemplateWording(mode, template) if departures.keys() & set(_NEED_OTHER_WORDS) else theirs
         return wording, clone.official(answering=ANSWERING[mode], departures=departures)
     if options.upstream_prompts is None or options.protocol:

@@ -24,7 +24,7 @@ class Repository:
 
 
 class Clone:
-    def __init__(self, folder: Path, repository: Repository, flag: str = "--official") -> None:
+    def __init__(self, folder: Path, repository: Repository, flag: str = "--official (or OFFICIAL)") -> None:
         self.folder, self._repository, self._flag = folder.expanduser(), repository, flag
         self._other_wordings: list[str] = []
 

@@ -8,9 +8,9 @@ from coherence_eval.benchmarks.official.clone import Clone, Repository
 from coherence_eval.config.official import Prescribed
 from coherence_eval.files import Json, digest
 
-REPOSITORY = Repository(
-    "Katono5/COHERENCE", "6497a94", ("9c522fa1d07d", "92734de80f19", "6e59afbb43d5", "042797fc53f9")
-)
+# Runs record a hash of the task's functions. Under --official, any code that gives these words counts as that code.
+_HASH_OF_WORDING = {"9c522fa1d07d": "31e2b212cc72", "92734de80f19": "933612b547b0", "6e59afbb43d5": "43f004b4d2e7"}
+REPOSITORY = Repository("Katono5/COHERENCE", "6497a94", (*_HASH_OF_WORDING, "042797fc53f9"))
 
 _MAIN_FILE = "code/main_experiment/evaluate_arrangement_vllm.py"
 _ABLATION_FILE = "code/ablation_experiment/evaluate_arrangement_ablation_vllm.py"
@@ -34,11 +34,12 @@ ERROR_JUDGING = Prescribed(
 
 class TaskTexts:
     def __init__(self, clone: Clone, mode: str) -> None:
-        self._clone = clone
-        self._file, *names = _FUNCTIONS[mode]
+        file, *names = _FUNCTIONS[mode]
+        self._clone, self._file = clone, _located(clone, file)
         found = clone.read(self._file, *names)
         self._functions, self.wording = found.values, ("upstream", digest(found.sources))
-        clone.fingerprint(self.around_pictures("title", "article", ["a", "b", "c"], 3))
+        fingerprint = clone.fingerprint(self.around_pictures("title", "article", ["a", "b", "c"], 3))
+        self.official_wording = "upstream", _HASH_OF_WORDING.get(fingerprint, self.wording[1])
 
     def around_pictures(self, title: str, article: str, paths: Sequence[str], placeholders: int) -> list[str]:
         """The text before the pictures, then that after them if they are shown."""
@@ -50,14 +51,20 @@ class TaskTexts:
 class ErrorJudgeText:
     def __init__(self, folder: Path) -> None:
         self.clone = Clone(folder, REPOSITORY)
-        (self._build,) = self.clone.read(_ERRORS_FILE, "build_judge_text").values
+        self._file = _located(self.clone, _ERRORS_FILE)
+        (self._build,) = self.clone.read(self._file, "build_judge_text").values
         asked = {"prompt": "prompt", "images": ["a", "b"]}
         sample = {"raw_input": asked, "raw_output": "output", "prediction": [0, 1], "answer": [1, 0]}
         self.wording = "upstream", self.clone.fingerprint(self.text(sample))
 
     def text(self, record: Json) -> str:
-        with self.clone.running(_ERRORS_FILE):
+        with self.clone.running(self._file):
             return str(self._build(record) + "")
+
+
+def _located(clone: Clone, file: str) -> str:
+    """Their early commits have no code/ folder."""
+    return early if (clone.folder / (early := file.removeprefix("code/"))).is_file() else file
 
 
 def first_json_object(text: str) -> Json:

@@ -29,11 +29,14 @@ def read_definitions(path: Path, names: Sequence[str]) -> Definitions:
     for name, statement in (pair for node in tree.body for pair in _bindings(node)):
         top.setdefault(name, []).append(statement)
     nested = {node.name: node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    conditional = {name for node in tree.body if _is_conditional(node) for name in _names_set(node)}
     needed: dict[str, list[ast.stmt]] = {}
     wanted = list(names)
     for name in wanted:
         if name in needed or (name not in top and hasattr(builtins, name)):
             continue
+        if name in conditional:
+            raise LookupError(f"it sets {name} under a condition, which cannot be followed")
         if name not in top and not (name in names and name in nested):
             raise LookupError(f"it has no {name}" if name in names else f"it uses {name}, which cannot be read")
         needed[name] = top.get(name) or [nested[name]]
@@ -62,6 +65,16 @@ def _bindings(node: ast.stmt) -> Iterator[tuple[str, ast.stmt]]:
             module = alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
             if module.partition(".")[0] in sys.stdlib_module_names:
                 yield alias.asname or alias.name.partition(".")[0], ast.copy_location(alone, node)
+
+
+def _is_conditional(node: ast.stmt) -> bool:
+    is_main_program = isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)
+    return isinstance(node, ast.If | ast.Try | ast.With | ast.For | ast.While) and not is_main_program
+
+
+def _names_set(node: ast.stmt) -> Iterator[str]:
+    symbols = symtable.symtable(ast.unparse(node), "clone", "exec").get_symbols()
+    return (one.get_name() for one in symbols if one.is_assigned())
 
 
 def _globals_used(statement: ast.stmt) -> Iterator[str]:
