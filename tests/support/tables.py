@@ -20,7 +20,7 @@ def change_manifests(folder, **fields):
 
 
 def make_official(folder, **departures):
-    change_manifests(folder, official={"commit": None, "departures": departures})
+    change_manifests(folder, wording="upstream", official={"commit": None, "departures": departures})
 
 
 def typeset(latex):
