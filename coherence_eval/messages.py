@@ -22,10 +22,22 @@ class Picture:
         if self.data is not None:
             object.__setattr__(self, "data", bytes(self.data))
 
+    @property
+    def is_file(self) -> bool:
+        return self.data is None and not isinstance(self, EmbeddedPicture)
+
 
 @dataclass(frozen=True, slots=True)
 class PreparedPicture(Picture):
     """Its `data` goes to the model as it is, without passing the image policy."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EmbeddedPicture(Picture):
+    """It lies inside a data file, and `path` only says where."""
+
+    file: str
+    load: Callable[[], bytes] = field(repr=False, compare=False)
 
 
 Part = Text | Picture

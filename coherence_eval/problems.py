@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class UsageError(Exception):
@@ -48,3 +49,11 @@ def one_line(message: object, limit: int = 600) -> str:
 def printable(text: str) -> str:
     """One line without control characters, which could redraw a terminal or split a table's row."""
     return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", " ", text)
+
+
+def spreadsheet_cell(value: Any) -> Any:
+    """A spreadsheet would run text that begins like a formula."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

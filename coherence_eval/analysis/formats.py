@@ -13,7 +13,7 @@ from typing import Any
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from coherence_eval.files import Json, json_line
-from coherence_eval.problems import printable
+from coherence_eval.problems import printable, spreadsheet_cell
 
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "WenQuanYi Micro Hei")
 
@@ -166,11 +166,3 @@ def _flat(record: Json) -> Json:
         else:
             flat[name] = "; ".join(value) if isinstance(value, list) else value
     return flat
-
-
-def spreadsheet_cell(value: Any) -> Any:
-    """A spreadsheet would run text that begins like a formula."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

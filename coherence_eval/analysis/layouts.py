@@ -99,7 +99,7 @@ def _last_fields(board: Scoreboard, cell: Cell) -> Json:
             f"{name}_ci": found and found.interval,
             f"{name}_missing": figure and figure.reason,
         }
-    return row | stop_fields(cell.run)
+    return row | stop_fields(cell.run) | ({"dataset": name} if (name := cell.run.manifest.dataset) else {})
 
 
 def _with_interval(metric: Metric, cell: Cell) -> str:

@@ -52,7 +52,7 @@ class _Sample:
         strata: dict[str, int] = {}
         cells = [
             (
-                units.setdefault((row.source, row.cluster or row.key), len(units)),
+                units.setdefault(row.unit, len(units)),
                 strata.setdefault(name, len(strata)),
                 value,
             )
@@ -68,6 +68,11 @@ class _Sample:
     @property
     def units(self) -> int:
         return len(self.sums)
+
+    @property
+    def is_plain(self) -> bool:
+        """Its mean is that of independent items, all of one weight."""
+        return self.sums.shape == (self.items, 1)
 
     @property
     def mean(self) -> float:
@@ -104,7 +109,7 @@ def estimate(metric: Metric, rows: Sequence[Row]) -> Estimate:
     sample = _Sample(metric, rows)
     if not sample.items or sample.sums.shape[1] < len(metric.parts):
         return Estimate(None, None, 0)
-    if metric.binary and sample.units == sample.items:
+    if metric.binary and sample.is_plain:
         return Estimate(sample.mean, wilson(round(sample.sums.sum()), sample.items), sample.items)
     return Estimate(sample.mean, _percentiles(sample.resampled(INTERVAL_RESAMPLES), sample.units), sample.items)
 
@@ -132,7 +137,7 @@ def paired(metric: Metric, first: Sequence[Row], second: Sequence[Row]) -> Diffe
     """Difference, on rows of the same items in the same order."""
     one, other = _Sample(metric, first), _Sample(metric, second)
     difference, units = other.mean - one.mean, one.units
-    if metric.binary and units == one.items:
+    if metric.binary and one.is_plain:
         gained, lost = int((other.sums > one.sums).sum()), int((other.sums < one.sums).sum())
         p_value = min(1.0, 2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5)))
         return Difference(difference, _bonett_price(gained, lost, units), p_value, "exact McNemar")

@@ -108,7 +108,7 @@ def scoreboards(runs: Sequence[Run], by: str | None = None) -> list[Scoreboard]:
 
 
 def scoreboard(runs: Sequence[Run], grouping: str) -> Scoreboard:
-    metrics = [metric for metric in shared_metrics(runs) if metric.headline]
+    metrics = [metric for metric in shared_metrics(runs) if metric.headline or metric.beside]
     parts = {run.label: split(run.rows, grouping, run.column_order) for run in runs}
     names = split([rows[0] for groups in parts.values() for rows in groups.values()], grouping, runs[0].column_order)
     cells = {
@@ -125,7 +125,8 @@ def _variant_boards(runs: Sequence[Run]) -> list[Scoreboard]:
     """One model's full task, ablations and other variants side by side."""
     families: dict[tuple[str, bool], list[Run]] = defaultdict(list)
     for task in by_task(runs):
-        families[task[0].manifest.benchmark, task[0].manifest.phase == "judge"] += task
+        first = task[0].manifest
+        families[f"{first.benchmark} {first.dataset}".strip(), first.phase == "judge"] += task
     boards = []
     for (benchmark, _), family in families.items():
         metrics = [metric for metric in shared_metrics(family) if metric.headline]

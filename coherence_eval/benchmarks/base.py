@@ -23,6 +23,8 @@ Content = TypeVar("Content")
 UNSEEN = ("failed", "missing")
 """The statuses of items that the model never saw."""
 OUTSIDE_VERDICT = "outside-verdict"
+ACROSS_FILES = "any-file:"
+"""Begins the name of a cluster whose items may lie in several files."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,16 @@ class Source:
 
     path: Path
     images_root: Path
+    has_own_folder: bool = False
+    """Its folder names its domain, and the other domains' files may have the same name."""
+
+    @property
+    def stem(self) -> str:
+        return f"{self.path.parent.name}-{self.path.stem}" if self.has_own_folder else self.path.stem
 
     @property
     def name(self) -> str:
-        return self.path.stem.removesuffix("_full.reasonable")
+        return self.stem.removesuffix("_full.reasonable")
 
     def picture(self, written: str) -> Picture:
         path = os.path.normpath(written.strip().replace("\\", "/"))
@@ -90,6 +98,13 @@ class Row(msgspec.Struct, frozen=True):
     cluster: str | None = None
     answer: Any = None
 
+    @property
+    def unit(self) -> tuple[str, str]:
+        """What it is resampled with: the source and the name of its cluster, or else its own."""
+        if self.cluster and self.cluster.startswith(ACROSS_FILES):
+            return "", self.cluster
+        return self.source, self.cluster or self.key
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -107,11 +122,13 @@ class Metric:
     """The metric is the mean of these scores' means."""
     balanced_by: str | None = None
     """The metric is the mean of this grouping's means."""
-    # Stored runs are older than these two, and must still match.
+    # Stored runs are older than these three, and must still match.
     bounds: tuple[float, float] | None = field(default=None, compare=False)
     """The least and the most that an item can score, if that is not 0 and 1 for a percentage."""
     lower_is_better: bool | None = field(default=False, compare=False)
     """None where neither direction is better."""
+    beside: bool = field(default=False, compare=False)
+    """It is no headline, but explains one: tables show it, and `compare` does not test it."""
 
     def __post_init__(self) -> None:
         if self.bounds is not None and not (len(self.bounds) == 2 and -inf < self.bounds[0] < self.bounds[1] < inf):
@@ -143,6 +160,11 @@ class Metric:
         return "-" if value is None else f"{value:.2%}" if self.percent else f"{value:.2f}"
 
 
+EVERY_ORDER = Metric("every_order", "Every order", binary=True)
+CONSISTENCY = Metric("consistency", "Consistency", optional=True)
+POSITION_BIAS = Metric("position_bias", "Position bias", optional=True, bounds=(-1, 1), lower_is_better=None)
+
+
 @dataclass(frozen=True)
 class Slot:
     """A place in an article, as the report shows it."""
@@ -162,7 +184,7 @@ class Benchmark(ABC, Generic[Content]):
     version: ClassVar[int] = 1
     """Raise it when stored answers are no longer comparable."""
     hub: ClassVar[Hub | None] = None
-    data_files: ClassVar[tuple[str, ...]] = ("*.jsonl",)
+    data_files: tuple[str, ...] = ("*.jsonl",)
     """Patterns for the data files in a dataset folder. The first that matches is used."""
     options_type: ClassVar[type[Checked] | None] = None
     """The dataclass of a built-in benchmark's own options."""
@@ -289,7 +311,7 @@ def independent_units(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
     """The rows of each cluster, or of each item that is in none, by its source and name."""
     units: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in rows:
-        units[row.source, row.cluster or row.key].append(row)
+        units[row.unit].append(row)
     return units
 
 

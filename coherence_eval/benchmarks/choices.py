@@ -76,6 +76,13 @@ def chosen_option(reply: Reply, options: dict[str, str]) -> str | None:
     return chosen.pop() if len(chosen) == 1 and chosen <= options.keys() else None
 
 
+def judged_option(verdict: str, options: dict[str, str]) -> str | None:
+    """A letter, or "none" where the judge finds that none was chosen. BLINK's prompt has it write (Z) for that."""
+    said = after_thinking(verdict).strip(" \n.*")
+    chose_none = said.lower().endswith("none") or (said.startswith("(Z)") and "Z" not in options)
+    return "none" if chose_none else chosen_option(Reply(verdict), options)
+
+
 def _by_marks(text: str, marked: list[Marked], options: dict[str, str], finished: bool) -> set[str]:
     """A box may hold a result of the working, so an answer that is stated after it wins."""
     *earlier, final = marked

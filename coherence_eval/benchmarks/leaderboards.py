@@ -112,6 +112,7 @@ _ALIGNMMBENCH_TASKS = (
 LEADERBOARDS = {
     "alignmmbench": Leaderboard((_ALIGNMENT_SCORE,), _ALIGNMMBENCH_TASKS, {"average": "Avg"}),
     "mmie": Leaderboard((_WEIGHTED_AVERAGE,), tuple(PUBLISHED_COUNTS), {"score": "Item mean"}),
+    **dict.fromkeys(("mmmu", "mmmu-pro", "blink", "muirbench", "choice"), Leaderboard(overall={"accuracy": "Overall"})),
     "interleavedbench": Leaderboard(
         groups=None,
         overall={

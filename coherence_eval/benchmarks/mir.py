@@ -23,7 +23,7 @@ from coherence_eval.benchmarks.base import (
     Source,
     last_text,
 )
-from coherence_eval.benchmarks.choices import chosen_option
+from coherence_eval.benchmarks.choices import chosen_option, judged_option
 from coherence_eval.benchmarks.mir_rows import Question, content_key, parse_item
 from coherence_eval.benchmarks.official import mir as authors
 from coherence_eval.benchmarks.options import OfficialOption, PromptOption, RubricOption, departing, option
@@ -59,7 +59,7 @@ class Mir(Benchmark[Question]):
     def __init__(self, options: MirOptions) -> None:
         super().__init__(options)
         self._prompt = Prompt(f"mir_{options.protocol or 'steps'}", options.prompt, must_use=("question", "options"))
-        self._rubric = Prompt("mir_judge", options.judge_prompt, must_use=("response",))
+        self._rubric = Prompt("option_judge", options.judge_prompt, must_use=("response",))
         self._match_rubric = Prompt("mir_match")
         self._sampler: authors.Sampler | None = None
         if options.official:
@@ -131,7 +131,7 @@ class Mir(Benchmark[Question]):
         return self._always_matches or item.gold is None
 
     def _verdict(self, item: Item[Question], text: str) -> bool | str | None:
-        return _judged_match(text) if self._is_matched(item) else _judged_option(text, item.content.options)
+        return _judged_match(text) if self._is_matched(item) else judged_option(text, item.content.options)
 
     def _outcome(self, item: Item[Question], responses: list[str], chosen: list[Any], right: list[Any]) -> Outcome:
         """There are no scores where it is unknown whether a response is right."""
@@ -166,11 +166,6 @@ def _chosen(reply: Reply, options: dict[str, str]) -> str | None:
     found = _TERSE_OPTION.fullmatch(text) or ("<conclusion>" not in text and _OPTION_AND_REASON.search(text))
     said = found[1].strip() if found else ""
     return chosen_option(Reply(said.upper() if len(said) == 1 else said), options) or chosen_option(reply, options)
-
-
-def _judged_option(verdict: str, options: dict[str, str]) -> str | None:
-    chose_none = after_thinking(verdict).strip(" \n.*").lower().endswith("none")
-    return "none" if chose_none else chosen_option(Reply(verdict), options)
 
 
 def _judged_match(verdict: str) -> bool | None:

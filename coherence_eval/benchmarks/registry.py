@@ -24,6 +24,11 @@ BUILT_IN = {
     "alignmmbench": "alignmmbench:AlignMMBench",
     "mmie": "mmie:Mmie",
     "interleavedbench": "interleavedbench:InterleavedBench",
+    "mmmu": "multiple_choice.mmmu:Mmmu",
+    "mmmu-pro": "multiple_choice.mmmu_pro:MmmuPro",
+    "blink": "multiple_choice.blink:Blink",
+    "muirbench": "multiple_choice.muirbench:MuirBench",
+    "choice": "multiple_choice.choice:Choice",
 }
 
 

@@ -10,7 +10,7 @@ from jinja2 import StrictUndefined, TemplateError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from coherence_eval.files import digest, read_text
-from coherence_eval.messages import Part, Text
+from coherence_eval.messages import Part, Request, Text
 from coherence_eval.problems import UsageError
 
 _OURS = Path(__file__).with_name("prompts")
@@ -49,3 +49,6 @@ class Prompt:
             elif piece.strip():
                 parts.append(Text(piece.strip()))
         return parts
+
+    def text(self, **values: Any) -> str:
+        return Request.of(*self.render(**values)).text

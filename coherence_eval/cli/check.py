@@ -45,7 +45,7 @@ def check(
 
     sampling = Sampling(max_tokens=max_tokens)
     found = check_data(data, Options(selection, sampling, policy, variant=changed(variant), presets=presets))
-    lines = list(map(str, found.faults))
+    lines = [*map(str, found.faults), *found.notes]
     if small := list(found.small.values()):
         lines.append(
             f"Warning: {len(small):,} {'picture has' if len(small) == 1 else 'pictures have'} a side under {MIN_SIDE} "

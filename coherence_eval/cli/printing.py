@@ -68,7 +68,7 @@ def _other_batches(runs: Sequence[Run]) -> list[str]:
 
 def summary_table(run: Run, summary: Json) -> Table:
     grouping = next((name for name in summary if name.startswith("by_")), "")
-    metrics = [metric for metric in run.metrics if metric.headline or metric.name == "lenient_exact"]
+    metrics = [metric for metric in run.metrics if metric.headline or metric.beside or metric.name == "lenient_exact"]
 
     def row(name: str, figures: Json) -> list[str]:
         covered = {name: f" ({count} of {figures['total']})" for name, count in figures.get("coverage", {}).items()}
@@ -88,6 +88,8 @@ def summary_table(run: Run, summary: Json) -> Table:
     if summary["input_tokens"]:
         cost = "unknown without prices" if summary["cost"] is None else f"{summary['cost']:.4g}"
         notes.append(f"Tokens: {summary['input_tokens']:,} in, {summary['output_tokens']:,} out. Cost: {cost}.")
+    if run.manifest.phase == "judge":
+        notes.append("The judge's scores are model-labelled.")
     if not metrics:
         notes.append("These answers have no scores yet: add --judge MODEL to the same command.")
     for metric in run.metrics:

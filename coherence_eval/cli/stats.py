@@ -46,9 +46,9 @@ def stats(*results: Path, by: str | None = None, format: Format = "text", output
         shown = [layouts.wide_table(board, groups_wanted=board.grouping == by) for board in boards]
     else:
         shown = list(map(layouts.long_table, boards))
-    if by is None and any(run.manifest.variant.startswith("ablation") for run in runs):
+    if by is None and (ablated := {run.manifest.benchmark for run in runs if "ablation" in run.manifest.variant}):
         shown += map(
-            layouts.wide_table, tables.scoreboards([r for r in runs if r.manifest.benchmark == "coherence"], "variant")
+            layouts.wide_table, tables.scoreboards([r for r in runs if r.manifest.benchmark in ablated], "variant")
         )
     emit(format, output, shown, *layouts.records(boards))
     return 0

@@ -50,7 +50,7 @@ class Checked:
 @dataclass(frozen=True)
 class Selection(Checked):
     benchmark: str = "coherence"
-    """coherence, mir, alignmmbench, mmie, interleavedbench, or your own as FILE.py:CLASS."""
+    """coherence, mir, alignmmbench, mmie, interleavedbench, mmmu, mmmu-pro, blink, muirbench, choice, FILE.py:CLASS."""
     images_root: Annotated[Path | None, Parameter(env_var=VARIABLES["images_root"])] = None
     """The folder that picture paths are relative to, if it is not where the dataset keeps it."""
     limit: int | None = None

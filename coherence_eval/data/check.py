@@ -12,16 +12,19 @@ from tqdm import tqdm
 
 from coherence_eval.benchmarks.base import Benchmark, Metric, Row
 from coherence_eval.benchmarks.registry import open_benchmarks
+from coherence_eval.benchmarks.table_benchmark import row_notes
 from coherence_eval.config.model import Model
 from coherence_eval.config.official import as_prescribed
 from coherence_eval.config.options import ImagePolicy, Options
 from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.data.dataset import Dataset, data_files
+from coherence_eval.data.implied import with_implied_options
 from coherence_eval.data.readers import Fault
 from coherence_eval.data.tokens import PIXELS_PER_TOKEN, UTF8_BYTES_PER_TOKEN, estimate_text_tokens
 from coherence_eval.messages import Failure, Picture
 
+_NOTED_ROWS = 50
 MIN_SIDE = 28
 """Qwen2.5-VL's processor may refuse a picture with a shorter side."""
 
@@ -59,6 +62,7 @@ class Findings:
     groups: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     pictures: int = 0
     needs_judge: int = 0
+    notes: list[str] = field(default_factory=list)
     requests: list[Size] = field(default_factory=list)
     small: dict[Picture, Fault] = field(default_factory=dict)
     """Each picture with a side under MIN_SIDE, and the first row that shows it."""
@@ -66,6 +70,7 @@ class Findings:
 
 def check_data(data: Path, options: Options) -> Findings:
     say(*options.overrides())
+    options = with_implied_options(options, data)
     benchmarks = open_benchmarks(options.selection.benchmark, options.variant)
     say(*benchmarks[0].official.notes if benchmarks[0].official else ())
     models = {benchmark: _api_model(benchmark, options) for benchmark in benchmarks}
@@ -77,6 +82,7 @@ def check_data(data: Path, options: Options) -> Findings:
     rows = [Row(entry.source.name, entry.key, "missing", entry.groups, {}, entry.cluster) for entry in selected]
     findings = Findings(len(selected), list(dataset.faults), metric, rows)
     findings.needs_judge = sum(entry.key in benchmarks[0].needs_judge for entry in selected)
+    findings.notes = row_notes(benchmarks[0], _NOTED_ROWS)
     planned = []
     for entry in selected:
         for grouping, name in entry.groups.items():

@@ -1,21 +1,21 @@
 """A benchmark's data files: every row validated, and the items kept on disk until they are needed."""
 
 import marshal
-import os
-import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from coherence_eval.benchmarks.base import Benchmark, Item, Source
-from coherence_eval.data.readers import Fault, read_rows
+from coherence_eval.benchmarks.table_benchmark import TableBenchmark
+from coherence_eval.data.readers import Fault, Rows, read_rows
+from coherence_eval.data.spool import Spool
+from coherence_eval.data.tables.table import Table
 from coherence_eval.files import Json, absolute, digest
-from coherence_eval.problems import DataError, UsageError, one_line
+from coherence_eval.problems import DataError, one_line
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +31,18 @@ class Entry:
     cluster: str | None
     offset: int
     size: int
+    rows: tuple["Entry", ...] = ()
+    """Where several rows make up the item, each of them."""
 
 
 class Dataset:
     """Rows are copied to a temporary file, so memory stays flat and editing the data cannot disturb a run."""
 
     def __init__(self, benchmark: Benchmark[Any], files: list[Path], images_root: Path | None = None) -> None:
-        self._benchmark = benchmark
-        with _blaming_the_temporary_folder():
-            # Unbuffered, so that nothing is left to fail when it is closed.
-            self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._benchmark, self._spool = benchmark, Spool()
+        self._tables: dict[Source, Table] = {}
         self._shared_groups: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
-        self.sources = [Source(file, absolute(images_root or benchmark.images_root(file))) for file in files]
+        self.sources = _sources(benchmark, files, images_root)
         self.entries: list[Entry] = []
         self.faults: list[Fault] = []
         if len({source.name for source in self.sources}) < len(files):
@@ -57,13 +57,10 @@ class Dataset:
             )
             raise DataError(f"no valid item: {cause}")
 
-    def __del__(self) -> None:
-        if hasattr(self, "_spool"):
-            self._spool.close()
-
     def item(self, entry: Entry) -> Item[Any]:
-        row = marshal.loads(os.pread(self._spool.fileno(), entry.size, entry.offset))
-        return self._benchmark.parse(row, entry.source)
+        if entry.rows and isinstance(self._benchmark, TableBenchmark):
+            return self._benchmark.joined(list(map(self.item, entry.rows)))
+        return self._parse(marshal.loads(self._spool.read(entry.offset, entry.size)), entry.source)
 
     def items(self) -> Iterator[Item[Any]]:
         return map(self.item, self.entries)
@@ -86,14 +83,28 @@ class Dataset:
         return sorted((entry for *_, entry in ranked[:limit]), key=lambda entry: entry.offset)
 
     def _read(self, source: Source) -> None:
+        if not isinstance(benchmark := self._benchmark, TableBenchmark):
+            self.entries += self._entries(read_rows(source.path), source)
+            return
+        table = self._tables[source] = Table(source, benchmark.picture_columns)
+        rows = {entry.key: entry for entry in sorted(self._entries(table.rows(), source), key=lambda one: one.line)}
+        sets = benchmark.sets(map(self.item, rows.values())) if rows else None
+        for first, *others in ([key] for key in rows) if sets is None else sets:
+            members = tuple(rows[key] for key in (first, *others))
+            self.entries.append(replace(members[0], rows=members) if others else members[0])
+
+    def _parse(self, row: Json, source: Source) -> Item[Any]:
+        return self._benchmark.parse(self._tables[source].with_pictures(row) if self._tables else row, source)
+
+    def _entries(self, rows: Rows, source: Source) -> Iterator[Entry]:
         first_lines: dict[str, int] = {}
-        for found in read_rows(source.path):
+        for found in rows:
             if isinstance(found, Fault):
                 self.faults.append(found)
                 continue
             line, row = found
             try:
-                item = self._benchmark.parse(row, source)
+                item = self._parse(row, source)
                 if (key := str(item.key)) in first_lines:
                     raise ValueError(f"the id {key} repeats that of line {first_lines[key]}")
             except ValueError as error:
@@ -103,33 +114,27 @@ class Dataset:
             named = tuple((str(grouping), str(name)) for grouping, name in item.groups.items())
             groups = self._shared_groups.setdefault(named, dict(named))
             cluster = None if item.cluster is None else str(item.cluster)
-            self.entries.append(Entry(source, key, item.key, line, groups, cluster, *self._put_aside(row)))
-
-    def _put_aside(self, row: Json) -> tuple[int, int]:
-        data = marshal.dumps(row)
-        offset, written = self._spool.tell(), 0
-        with _blaming_the_temporary_folder():
-            while written < len(data):
-                written += self._spool.write(data[written:])
-        return offset, written
+            yield Entry(source, key, item.key, line, groups, cluster, *self._spool.add(marshal.dumps(row)))
 
 
-@contextmanager
-def _blaming_the_temporary_folder() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UsageError(
-            f"cannot write to the temporary folder {tempfile.tempdir or ''} ({one_line(error.strerror, 200)}): "
-            "free some space there, or set TMPDIR to a folder with room for a copy of the data files"
-        ) from None
+def _sources(benchmark: Benchmark[Any], files: list[Path], images_root: Path | None) -> list[Source]:
+    folders = Counter(file.name for file in files)
+
+    def has_own_folder(file: Path) -> bool:
+        if not isinstance(benchmark, TableBenchmark):
+            return False
+        return file.parent.name in benchmark.domain_folders or folders[file.name] > 1
+
+    return [Source(file, absolute(images_root or benchmark.images_root(file)), has_own_folder(file)) for file in files]
 
 
 def data_files(benchmark: Benchmark[Any] | type[Benchmark[Any]], data: Path) -> list[Path]:
     data = absolute(data)
     if data.is_file():
         return [data]
-    for folder in (data, data / benchmark.name):
+    own = data / benchmark.name
+    # A table benchmark's patterns are wide enough to match the files of others that were downloaded beside it.
+    for folder in (own,) if isinstance(benchmark, TableBenchmark) and own.is_dir() else (data, own):
         for pattern in benchmark.data_files:
             if files := sorted(file for file in folder.glob(pattern) if not file.name.startswith(".")):
                 return files

@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,26 +12,31 @@ from huggingface_hub import HfApi, errors, get_token, hf_hub_download
 from huggingface_hub.hf_api import RepoFile
 
 from coherence_eval.benchmarks.base import Benchmark, Hub
-from coherence_eval.benchmarks.registry import benchmark_class
+from coherence_eval.benchmarks.registry import benchmark_class, open_benchmarks
+from coherence_eval.benchmarks.table_benchmark import TableBenchmark
 from coherence_eval.console import say
 from coherence_eval.data.archives import ARCHIVES, unpack
 from coherence_eval.data.dataset import data_files
-from coherence_eval.files import absolute
+from coherence_eval.files import Json, absolute
 from coherence_eval.problems import DataError, RunStopped, UsageError, one_line
 
 _ANONYMOUS_FILES = 3_000
 _ANONYMOUS_LIMIT = f"without a token the Hub allows {_ANONYMOUS_FILES:,} files in five minutes"
 
 
-def download_benchmark(name: str, datasets: Path, revision: str | None = None) -> Path:
-    """COHERENCE goes straight into `datasets`, where the published scripts expect it; others into a subfolder."""
-    benchmark = benchmark_class(name)
+def download_benchmark(name: str, datasets: Path, revision: str | None = None, part: Json | None = None) -> Path:
+    """COHERENCE goes straight into `datasets`, where the published scripts expect it; others into a subfolder.
+
+    `part` has the options of a run, such as its split. Only the files that such a run reads are then fetched.
+    """
+    kind = benchmark_class(name)
+    benchmark = open_benchmarks(name, part or {})[0] if part or issubclass(kind, TableBenchmark) else kind
     if (hub := benchmark.hub) is None:
         raise UsageError(f"{benchmark.name} names no Hub repository: fetch its data yourself")
     folder = datasets if benchmark.at_top_level else datasets / benchmark.name
     skipped = ["README.md", ".gitattributes"] if folder == datasets else []
     try:
-        names, missing = _fetch(hub, revision, absolute(folder), skipped)
+        names, missing = _fetch(hub, revision, absolute(folder), skipped, benchmark.data_files[0] if part else None)
     except Exception as error:
         raise _explained(error, hub, revision) from error
     if missing:
@@ -48,7 +54,9 @@ def download_benchmark(name: str, datasets: Path, revision: str | None = None) -
     return folder
 
 
-def _fetch(hub: Hub, revision: str | None, folder: Path, skipped: list[str]) -> tuple[list[str], list[str]]:
+def _fetch(
+    hub: Hub, revision: str | None, folder: Path, skipped: list[str], only: str | None
+) -> tuple[list[str], list[str]]:
     """The repository's files, and those of them that are not in the folder as they are on the Hub.
 
     Whenever the Hub fails it, the client warns and returns what is on disk. So its returning proves nothing.
@@ -58,13 +66,13 @@ def _fetch(hub: Hub, revision: str | None, folder: Path, skipped: list[str]) -> 
     where: dict[str, Any] = {"repo_id": hub.repository, "repo_type": hub.kind, "revision": info.sha}
     sizes = {file.rfilename: file.size for file in getattr(info, "siblings", None) or ()}
     sizes |= {one.path: one.size for one in api.list_repo_tree(**where, recursive=True) if isinstance(one, RepoFile)}
-    names = [name for name in sizes if name not in skipped]
+    names = [name for name in sizes if name not in skipped and fnmatchcase(name, only or "*")]
     if len(names) > _ANONYMOUS_FILES and not get_token():
         say(f"{hub.repository} has {len(names):,} files, and {_ANONYMOUS_LIMIT}: set HF_TOKEN to get them sooner.")
     # Where there is no flock, the client waits for ever on what a download killed on another node left.
     if locks := sorted(folder.glob(".cache/huggingface/**/*.lock.soft")):
         say("If this waits and no other download is running, delete these lock files:", *locks)
-    api.snapshot_download(**where, local_dir=folder, ignore_patterns=skipped or None)
+    api.snapshot_download(**where, local_dir=folder, allow_patterns=only, ignore_patterns=skipped or None)
     fetch_file = partial(hf_hub_download, **where, local_dir=folder)
 
     def arrived(name: str) -> bool:
@@ -81,7 +89,7 @@ def _fetch(hub: Hub, revision: str | None, folder: Path, skipped: list[str]) -> 
     return names, [name for name in names if not arrived(name)]
 
 
-def _holds_data(benchmark: type[Benchmark[Any]], folder: Path, fetched: list[Path]) -> bool:
+def _holds_data(benchmark: Benchmark[Any] | type[Benchmark[Any]], folder: Path, fetched: list[Path]) -> bool:
     """Data that was in the folder before does not count."""
     with suppress(DataError):
         return not set(data_files(benchmark, folder)).isdisjoint(fetched)

@@ -16,7 +16,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from coherence_eval.config.options import ImagePolicy
 from coherence_eval.data.pixel_gate import PixelGate
 from coherence_eval.data.png_metadata import without_bulky_metadata
-from coherence_eval.messages import Failure, Picture, PreparedPicture
+from coherence_eval.messages import EmbeddedPicture, Failure, Picture, PreparedPicture
 from coherence_eval.problems import RunStopped
 
 MAX_SIDE = 12_999
@@ -29,7 +29,6 @@ UNREADABLE = "unreadable"
 LOSSLESS_POLICIES = ("plain", "qwen")
 """Those that copy a benchmark's own pixels, which no later step may change."""
 
-_TOO_LARGE = f"over the limit of {MAX_FILE_BYTES // 2**20} MB a file"
 _LASTING_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
 _GATE = PixelGate(64_000_000)
 _QWEN_STEP = 28
@@ -124,6 +123,11 @@ def fingerprint(picture: Picture) -> str:
         raise RunStopped(f"cannot read {picture.path} just now ({error.strerror}): run again") from None
 
 
+def require_within_limit(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ValueError(f"over the limit of {MAX_FILE_BYTES // 2**20} MB a file")
+
+
 def open_within_limits(data: bytes) -> Image.Image:
     """Read a picture's header. Raises ValueError or OSError with the reason where it cannot be used."""
     return _open(without_bulky_metadata(data))
@@ -192,17 +196,17 @@ def fitted_size(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int
 
 
 def _read(picture: Picture) -> bytes:
+    if isinstance(picture, EmbeddedPicture):
+        return picture.load()
     if picture.data is not None:
-        if len(picture.data) > MAX_FILE_BYTES:
-            raise ValueError(_TOO_LARGE)
+        require_within_limit(len(picture.data))
         return picture.data
     if picture.forbidden:
         raise ValueError("the path climbs out of the images folder")
     status = os.stat(picture.path)
     if not stat.S_ISREG(status.st_mode):
         raise ValueError("not a file")
-    if status.st_size > MAX_FILE_BYTES:
-        raise ValueError(_TOO_LARGE)
+    require_within_limit(status.st_size)
     with open(picture.path, "rb", buffering=0) as file:
         return file.readall()
 

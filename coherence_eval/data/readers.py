@@ -1,6 +1,7 @@
 """Reading users' JSON files row by row."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from coherence_eval.problems import DataError
 
 MAX_ROW_CHARACTERS = 4_000_000
 MAX_ARRAY_BYTES = 250 * 2**20
-_TOO_LONG = f"the row is over the limit of {MAX_ROW_CHARACTERS:,} characters"
+_TOO_LONG = "the row is over the limit of {:,} characters"
+_UNDECODED = re.compile("[\ud800-\udfff]")
 _ARRAY_START = re.compile(r"\s*\[\s*[{\]]")
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 
@@ -28,29 +30,41 @@ class Fault:
         return f"{self.file}:{self.line}: {self.cause}"
 
 
-def read_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]] | Fault]:
+Rows = Iterator[tuple[int, dict[str, Any]] | Fault]
+
+
+def read_rows(path: Path) -> Rows:
     """The objects of a JSON Lines file or of one JSON array, each with its line number."""
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-        is_array = _ARRAY_START.match(file.read(4096))
-        file.seek(0)
-        for line, text in _array_rows(path, file) if is_array else _lines(file):
-            try:
-                yield line, _parse_row(text)
-            except ValueError as error:
-                yield Fault(path, line, str(error))
+        yield from json_rows(path, file, MAX_ROW_CHARACTERS)
 
 
-def _lines(file: TextIO) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS + 1), ""), start=1):
+def json_rows(path: Path, file: TextIO, longest: int) -> Rows:
+    is_array = _ARRAY_START.match(file.read(4096))
+    file.seek(0)
+    for line, text in _array_rows(path, file, longest) if is_array else _lines(file, longest):
+        try:
+            yield line, _parse_row(text, longest)
+        except ValueError as error:
+            yield Fault(path, line, str(error))
+
+
+def is_undecoded(text: str) -> bool:
+    """Whether it holds bytes that were not UTF-8."""
+    return not text.isascii() and _UNDECODED.search(text) is not None
+
+
+def _lines(file: TextIO, longest: int) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), start=1):
         rest = line
         while rest and not rest.endswith("\n"):
-            rest = file.readline(MAX_ROW_CHARACTERS)
+            rest = file.readline(longest)
         if not line.isspace():
             yield number, line
 
 
-def _array_rows(path: Path, file: TextIO) -> Iterator[tuple[int, str]]:
-    if path.stat().st_size > MAX_ARRAY_BYTES:
+def _array_rows(path: Path, file: TextIO, longest: int) -> Iterator[tuple[int, str]]:
+    if os.fstat(file.fileno()).st_size > MAX_ARRAY_BYTES:
         raise DataError(f"{path} is over the limit of {MAX_ARRAY_BYTES // 2**20} MB for one array: use JSON Lines")
     text, decoder = file.read(), json.JSONDecoder()
     line, counted, end = 1, 0, text.index("[") + 1
@@ -68,16 +82,17 @@ def _array_rows(path: Path, file: TextIO) -> Iterator[tuple[int, str]]:
                 end = start + decoder.raw_decode(text[start : start + window])[1]
                 break
             except (ValueError, RecursionError) as error:
-                if start + window >= len(text) or window > MAX_ROW_CHARACTERS:
-                    reason = f"{getattr(error, 'msg', error)}, or {_TOO_LONG}" if start + window < len(text) else error
+                if start + window >= len(text) or window > longest:
+                    too_long = _TOO_LONG.format(longest)
+                    reason = f"{getattr(error, 'msg', error)}, or {too_long}" if start + window < len(text) else error
                     raise DataError(f"{path}:{line}: the JSON array cannot be read past this row: {reason}") from None
                 window *= 4
         yield line, text[start:end]
 
 
-def _parse_row(text: str) -> dict[str, Any]:
-    if len(text) > MAX_ROW_CHARACTERS:
-        raise ValueError(_TOO_LONG)
+def _parse_row(text: str, longest: int) -> dict[str, Any]:
+    if len(text) > longest:
+        raise ValueError(_TOO_LONG.format(longest))
     try:
         text.encode()
         row = json.loads(text.removeprefix("\ufeff"))

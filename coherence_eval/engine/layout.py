@@ -38,7 +38,7 @@ def standard_layout(output_dir: Path, tag: str | None = None) -> Layout:
             raise UsageError(f"{model.spec} needs a tag, since we cannot see its weights: give --tag (in Python, tag=)")
         names = ("" if benchmark.at_top_level else safe_name(benchmark.name), benchmark.variant)
         subfolder, folder = "-".join(filter(None, names)), safe_name(tag or model_tag(model, absolute(output_dir)))
-        name = f"{source.path.stem}_{model.runner}_{'answers' if subfolder else 'eval'}.jsonl"
+        name = f"{source.stem}_{model.runner}_{'answers' if subfolder else 'eval'}.jsonl"
         return Place(absolute(output_dir) / folder / subfolder / name, folder, subfolder)
 
     return place

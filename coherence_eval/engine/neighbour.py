@@ -40,13 +40,20 @@ class Neighbour:
         return (json.loads(line.text) for line in scan(self.path, self.dialect) if line.brief and line.brief.status)
 
     def has_data_beside(self, wanted: Manifest) -> bool:
-        return (Path(wanted.data or "").parent / Path(self.manifest.data or "").name).exists()
+        file = Path(self.manifest.data or "")
+        beside = wanted.data_folder / file.relative_to(self.manifest.data_folder)
+        return beside.exists() or (self.is_apart_from(wanted) and file.exists())
+
+    def is_apart_from(self, wanted: Manifest) -> bool:
+        """It shares the folder, but has scores of its own."""
+        return self.manifest.dataset != wanted.dataset
 
     def refuse_other_dataset(self, wanted: Manifest) -> None:
         """A folder has one Overall, so its files must be domains of one dataset."""
-        theirs = Path(self.manifest.data or "")
-        if theirs.parent != Path(wanted.data or "").parent and not self.has_data_beside(wanted):
-            raise UsageError(f"{self.path} is from another dataset, {theirs}: use another --output-dir or --tag")
+        if self.manifest.data_folder != wanted.data_folder and not self.has_data_beside(wanted):
+            raise UsageError(
+                f"{self.path} is from another dataset, {self.manifest.data}: use another --output-dir or --tag"
+            )
 
 
 def neighbours_of(stages: Sequence[Stage]) -> list[Neighbour]:
@@ -58,3 +65,8 @@ def neighbours_of(stages: Sequence[Stage]) -> list[Neighbour]:
         for path, manifest in found
         if manifest and (manifest.runner, manifest.variant) == (first.manifest.runner, first.manifest.variant)
     ]
+
+
+def fellows_of(stages: Sequence[Stage]) -> list[Neighbour]:
+    """The neighbours whose items enter the same scores as those of these stages."""
+    return [one for one in neighbours_of(stages) if not all(one.is_apart_from(stage.manifest) for stage in stages)]

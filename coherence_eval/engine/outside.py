@@ -10,12 +10,15 @@ from typing import Any
 from coherence_eval.benchmarks.base import OUTSIDE_VERDICT, Benchmark, Outcome, Source
 from coherence_eval.benchmarks.interleaving import Block
 from coherence_eval.benchmarks.registry import open_benchmarks
+from coherence_eval.benchmarks.table_benchmark import TableBenchmark, row_notes
 from coherence_eval.config.model import OfficialUse
 from coherence_eval.config.options import Options, ignored
 from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.data.dataset import Dataset, data_files, explain
+from coherence_eval.data.implied import with_implied_options
 from coherence_eval.data.readers import Fault, read_rows
+from coherence_eval.data.tables.table import Table
 from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.layout import Layout
 from coherence_eval.engine.pipeline import Pipeline
@@ -54,7 +57,7 @@ def score_outside(
     rows: Rows | None = None,
 ) -> Evaluation:
     """`rows` stands in for the file's own. Without `data` they must hold their questions, as MMIE's scorer's do."""
-    path, selection = absolute(path), options.selection
+    path, selection, options = absolute(path), options.selection, with_implied_options(options, data or path)
     benchmark = open_benchmarks(selection.benchmark, options.variant)[0]
     if benchmark.wording[0] == "upstream" and not benchmark.official:
         say(ignored("upstream_prompts", "outside predictions were asked for elsewhere"))
@@ -63,8 +66,10 @@ def score_outside(
             dataset = Dataset(benchmark, data_files(benchmark, data or path), selection.images_root)
         except DataError as error:
             raise UsageError(f"{error}" if data else f"name the dataset with --data ({error})") from None
-        found = _read(path, read_rows(path) if rows is None else rows, benchmark, dataset, selection.images_root)
-        print_faults([*dataset.faults, *found.faults] if data else found.faults)
+        found = _read(path, _rows(path, benchmark) if rows is None else rows, benchmark, dataset, selection.images_root)
+        # Without --data, a row that is no prediction is no item either, and is named once.
+        named = {(fault.file, fault.line) for fault in found.faults}
+        print_faults([*(fault for fault in dataset.faults if (fault.file, fault.line) not in named), *found.faults])
         if not found.answers:
             raise UsageError(f"{path} has no prediction for any item of the data: check --data and --benchmark")
         takes_verdicts = bool(found.verdicts) and not options.judging.judge
@@ -74,7 +79,7 @@ def score_outside(
             pipeline.take_verdicts(imported_model("authors-scorer"), partial(_store_verdicts, found.verdicts))
         chosen = dataset.sample(selection.limit)
         selected = [entry for entry in chosen if not only_predicted or entry.key in found.answers]
-        model, uncounted = imported_model(path.stem), len(found.faults)
+        model, uncounted = imported_model(Path(path.name.removesuffix(".gz")).stem), len(found.faults)
         if benchmark.official and benchmark.official.answering:
             model = replace(model, official=OfficialUse(benchmark.official.commit, {OUTSIDE_ANSWERS: True}))
         for split in splits(benchmark, selection.benchmark, dataset, selected):
@@ -90,13 +95,20 @@ def score_outside(
                 )
                 pipeline.add(split, stage, place)
                 uncounted = 0
+        say(*row_notes(benchmark, is_asking=False))
         # The authors' judge may never be shown a picture that is absent. If it is, the item fails then.
         needs_pictures = not (takes_verdicts or benchmark.official)
         return pipeline.run(partial(_store_answers, found.answers, needs_pictures=needs_pictures))
 
 
+def _rows(path: Path, benchmark: Benchmark[Any]) -> Rows:
+    if not isinstance(benchmark, TableBenchmark):
+        return read_rows(path)
+    return Table(Source(path, path.parent)).rows()
+
+
 def _read(path: Path, rows: Rows, benchmark: Benchmark[Any], dataset: Dataset, root: Path | None) -> _Predictions:
-    known = Counter(entry.key for entry in dataset.entries)
+    known = Counter(row.key for entry in dataset.entries for row in entry.rows or [entry])
     found, lines, strangers = _Predictions(), dict[str, int](), 0
     for one in rows:
         if isinstance(one, Fault):
@@ -119,6 +131,10 @@ def _read(path: Path, rows: Rows, benchmark: Benchmark[Any], dataset: Dataset, r
         if key in known:
             found.answers[key] = answer
             found.verdicts |= {} if verdict is None else {key: verdict}
+    for entry in (entry for entry in dataset.entries if entry.rows):
+        # An item of several rows is missing unless each has its prediction.
+        answers = tuple(found.answers.pop(row.key) for row in entry.rows if row.key in found.answers)
+        found.answers |= {entry.key: answers} if len(answers) == len(entry.rows) else {}
     if strangers:
         say(f"{strangers} predictions are for ids that the data lacks, and are left out")
     return found

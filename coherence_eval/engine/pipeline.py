@@ -18,7 +18,7 @@ from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.illustration import illustration_stage
 from coherence_eval.engine.layout import Place
-from coherence_eval.engine.neighbour import neighbours_of
+from coherence_eval.engine.neighbour import fellows_of, neighbours_of
 from coherence_eval.engine.official import under_official
 from coherence_eval.engine.phase import run_phase
 from coherence_eval.engine.plan import Reasking
@@ -172,7 +172,7 @@ class Pipeline:
         self._check_settings(variant)
         if place.named_after_data:
             reclaim({stage: split.entries for stage, split in zip(answers, variant.splits, strict=True)}, neighbours)
-        for neighbour in neighbours_of(answers) if place.owns_folder else ():
+        for neighbour in fellows_of(answers) if place.owns_folder else ():
             if neighbour.counts:
                 neighbour.refuse_other_dataset(answers[0].manifest)
         if model := self._illustrator:
@@ -200,7 +200,7 @@ class Pipeline:
         stages = variant.phases[-1]
         for stage, split in zip(stages, variant.splits, strict=True):
             check_resumable(stage, split.entries)
-        for neighbour in neighbours_of(stages) if variant.place.owns_folder else ():
+        for neighbour in fellows_of(stages) if variant.place.owns_folder else ():
             if differing_setting(neighbour.manifest, stages[0].manifest) and neighbour.counts:
                 refuse_other_settings(neighbour.path, neighbour.manifest, stages[0].manifest)
 

@@ -9,11 +9,13 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.registry import open_benchmarks
+from coherence_eval.benchmarks.table_benchmark import row_notes
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options, Stopping, changed, flag
 from coherence_eval.config.roles import answering_model
 from coherence_eval.console import say
 from coherence_eval.data.dataset import Dataset, data_files
+from coherence_eval.data.implied import with_implied_options
 from coherence_eval.data.readers import Fault
 from coherence_eval.engine.evaluation import Evaluation
 from coherence_eval.engine.layout import Layout
@@ -45,7 +47,7 @@ def run_model(
     baselines: Sequence[Run] | None = None,
 ) -> Evaluation:
     """`benchmarks` replaces the variants that the options ask for, and `baselines` the runs at --against."""
-    options = replace(options, answering=spec)
+    options = with_implied_options(replace(options, answering=spec), data)
     options = with_own_pictures(options, answering_model(options, spec), data, layout)
     selection, given = options.selection, options.presets.given
     benchmarks = benchmarks or open_benchmarks(selection.benchmark, options.variant)
@@ -75,6 +77,7 @@ def run_model(
                     stage = answer_stage(split, asked[benchmark][0], place, dialect)
                     pipeline.add(split, stage, place)
                     turns[stage] = asked[benchmark]
+        say(*row_notes(benchmarks[0]))
 
         def answer(stages: list[Stage]) -> None:
             for turn, alike in groupby(stages, turns.__getitem__):
@@ -107,5 +110,5 @@ def _require_images(split: Split) -> None:
         return
     calls = split.benchmark.ask(split.item(split.selected[0].key))
     pictures = (picture for call in calls for picture in call.request.pictures)
-    if any(not os.path.exists(picture.path) for picture in pictures if picture.data is None):
+    if any(not os.path.exists(picture.path) for picture in pictures if picture.is_file):
         raise UsageError(f"there is no folder {split.source.images_root}: name the pictures' folder with --images-root")

@@ -10,6 +10,7 @@ from typing import Any
 from coherence_eval.benchmarks.base import Benchmark, Outcome, Replies
 from coherence_eval.benchmarks.interleaving import rebased
 from coherence_eval.benchmarks.rules import LATEST, THINKING
+from coherence_eval.benchmarks.table_benchmark import TableBenchmark
 from coherence_eval.benchmarks.thinking import after_thinking
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import changed
@@ -39,6 +40,7 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
     manifest = Manifest(
         benchmark=benchmark.name,
         variant=benchmark.variant,
+        dataset=benchmark.dataset_of(split.source) if isinstance(benchmark, TableBenchmark) else "",
         tag=place.tag,
         subfolder=place.subfolder,
         runner=model.runner,

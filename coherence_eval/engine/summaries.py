@@ -7,8 +7,9 @@ from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.config.options import Engine
 from coherence_eval.console import say
 from coherence_eval.engine.evaluation import Evaluation
-from coherence_eval.engine.neighbour import neighbours_of
+from coherence_eval.engine.neighbour import fellows_of
 from coherence_eval.engine.stage import Stage
+from coherence_eval.engine.submissions import write_submission
 from coherence_eval.engine.variant import Variant
 from coherence_eval.files import write_json
 from coherence_eval.problems import UsageError
@@ -41,7 +42,7 @@ def _write_phase(variant: Variant, stages: Sequence[Stage], files: Sequence[Resu
         for stage, file in zip(stages, files, strict=True):
             _write_file_summary(variant.benchmark, stage, file, engine)
         if variant.place.owns_folder:
-            _write_folder_summary(variant.benchmark, stages, files)
+            _write_folder_summary(variant, stages, files)
     except OSError as error:
         say(f"cannot write the summaries: {error.strerror}")
 
@@ -52,15 +53,18 @@ def _write_file_summary(benchmark: Benchmark[Any], stage: Stage, file: ResultFil
     write_json(summary_path(file.path), theirs | summary)
 
 
-def _write_folder_summary(benchmark: Benchmark[Any], stages: Sequence[Stage], files: Sequence[ResultFile]) -> None:
+def _write_folder_summary(variant: Variant, stages: Sequence[Stage], files: Sequence[ResultFile]) -> None:
     folder = stages[0].path.parent
     with Lock(folder / ".summary.lock").in_turn():
         others = [
             neighbour.file
-            for neighbour in neighbours_of(stages)
+            for neighbour in fellows_of(stages)
             if neighbour.manifest.selected or neighbour.manifest.invalid_rows
         ]
-        summary = summarize(group_runs([*files, *others])[0], benchmark)
+        runs = group_runs([*files, *others])
+        summary = summarize(runs[0], variant.benchmark)
         # The benchmark's own folder shows its latest judge's scores.
         for place in {folder, files[0].phases[0].path.parent}:
             write_json(place / "summary.json", summary)
+        for run in runs:
+            write_submission(run, variant.splits)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coherence_eval.main_experiment.translation import new_parser, variable
-from coherence_eval.problems import UsageError
+from coherence_eval.problems import UsageError, spreadsheet_cell
 
 if TYPE_CHECKING:
     from coherence_eval.store.run import Run
@@ -63,11 +63,11 @@ def print_table(grouping: str) -> int:
     print(formats.as_text([table]), flush=True)
     write_atomically(arguments.output_png, [formats.as_png([table])])
     if arguments.output_tsv:
-        lines = [header, *([formats.spreadsheet_cell(row[0]), *row[1:]] for row in rows)]
+        lines = [header, *([spreadsheet_cell(row[0]), *row[1:]] for row in rows)]
         # Under one protocol the file stays as the published harness writes it.
         if marks.mixed:
             added = [("Protocol", "Departures"), *((r.protocol.name, "; ".join(r.protocol.departures)) for r in runs)]
-            lines = [[*line, *map(formats.spreadsheet_cell, more)] for line, more in zip(lines, added, strict=True)]
+            lines = [[*line, *map(spreadsheet_cell, more)] for line, more in zip(lines, added, strict=True)]
         write_atomically(arguments.output_tsv, (("\t".join(line) + "\n").encode() for line in lines))
     return 0
 

@@ -35,7 +35,7 @@ def group_runs(files: Iterable[ResultFile]) -> list[Run]:
     for file in files:
         made = file.manifest
         model = made.settings["model"] if made.format_version == 0 else None
-        alike = kinds[file.path.parent, made.benchmark, made.variant, made.runner, model]
+        alike = kinds[file.path.parent, made.task, made.runner, model]
         group = next((group for group in alike if _belong_together(group[0].manifest, made)), None)
         if group is None:
             alike.append(group := [])

@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from coherence_eval.benchmarks.base import Metric
+from coherence_eval.benchmarks.base import Metric, Source
 from coherence_eval.benchmarks.rules import ALWAYS_RECORDED, OLD, OLD_RULES
 from coherence_eval.config.model import OfficialUse, Prices
 from coherence_eval.files import Json, write_json
@@ -28,6 +28,8 @@ class Manifest:
     format_version: int = FORMAT_VERSION
     benchmark: str
     variant: str = ""
+    dataset: str = ""
+    """Where each data file is a benchmark of its own, its name."""
     phase: Phase = "answer"
     tag: str
     subfolder: str | None = ""
@@ -72,7 +74,13 @@ class Manifest:
 
     @property
     def task(self) -> str:
-        return " ".join(filter(None, (self.benchmark, self.variant)))
+        return " ".join(filter(None, (self.benchmark, self.dataset, self.variant)))
+
+    @property
+    def data_folder(self) -> Path:
+        """The one that holds every domain of its dataset."""
+        file = Path(self.data or "")
+        return file.parent.parent if self.source == Source(file, file, has_own_folder=True).name else file.parent
 
     @property
     def by_judge(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from coherence_eval.benchmarks.base import Benchmark, Metric, Row, split
 from coherence_eval.benchmarks.rules import OLD_RULES
 from coherence_eval.files import Json
-from coherence_eval.problems import one_line
+from coherence_eval.problems import one_line, several
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
@@ -43,6 +43,7 @@ def summarize(run: Run, benchmark: Benchmark[Any] | None) -> Json:
         "protocol": run.protocol.name,
         "departures": list(run.protocol.departures),
         "complete": run.complete,
+        **({"model_labelled": True} if run.manifest.phase == "judge" else {}),
         **stop_fields(run),
         **({"decision": asdict(run.decision) | {"interval": list(run.decision.interval)}} if run.decision else {}),
         "problems": problems(run),
@@ -153,6 +154,10 @@ def advice(summary: Json) -> list[str]:
             lines.append(f"{phase['replies_without_usage']} replies came without usage, so the true cost is higher.")
     if missed := summary.get("missed_by_official_parser"):
         lines.append(f"The official parser missed {missed} right answers that the lenient one reads.")
+    if (unparsed := summary.get("unparsed")) and not summary.get("model_labelled"):
+        lines.append(f"With --judge, a model reads the {several(unparsed, 'reply', 'replies')} that the parser cannot.")
+    if unanswered := summary.get("items_without_answer"):
+        lines.append(f"The data has no answers for {several(unanswered, 'item')}, which no score covers.")
     return lines
 
 

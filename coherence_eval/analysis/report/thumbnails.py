@@ -13,7 +13,7 @@ from coherence_eval.config.options import ImagePolicy
 from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.files import digest
-from coherence_eval.messages import Failure, Picture
+from coherence_eval.messages import EmbeddedPicture, Failure, Picture
 
 _SIZE = (400, 400)
 
@@ -28,7 +28,7 @@ class Thumbnails:
         if picture not in self._names:
             version = None
             with suppress(OSError, ValueError):
-                status = os.stat(picture.path)
+                status = os.stat(picture.file if isinstance(picture, EmbeddedPicture) else picture.path)
                 version = status.st_size, status.st_mtime_ns
             self._names[picture] = f"{digest(picture.path, version)[:20]}.jpg"
         return self._names[picture]

@@ -5,7 +5,7 @@ from itertools import combinations
 from random import Random
 from statistics import fmean
 
-from coherence_eval.benchmarks.base import Call, Item, Metric, Outcome, Replies
+from coherence_eval.benchmarks.base import CONSISTENCY, EVERY_ORDER, POSITION_BIAS, Call, Item, Outcome, Replies
 from coherence_eval.benchmarks.coherence.arrangement import (
     DISTRACTED,
     EXACT,
@@ -17,10 +17,6 @@ from coherence_eval.benchmarks.coherence.arrangement import (
 )
 from coherence_eval.benchmarks.coherence.items import Article
 from coherence_eval.files import digest
-
-EVERY_ORDER = Metric("every_order", "Every order", binary=True)
-CONSISTENCY = Metric("consistency", "Consistency", optional=True)
-POSITION_BIAS = Metric("position_bias", "Position bias", optional=True, bounds=(-1, 1), lower_is_better=None)
 
 
 class Shuffled(Arrangement):

@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from coherence_eval.benchmarks.official.definitions import Definitions, read_definitions
 from coherence_eval.config.official import Official, Prescribed
-from coherence_eval.files import Json, digest
+from coherence_eval.files import Json, digest, read_text
 from coherence_eval.problems import UsageError, one_line
 
 
@@ -37,11 +38,16 @@ class Clone:
         return None
 
     def read(self, file: str, *names: str) -> Definitions:
-        path, name = self.folder / file, self._repository.name
-        if not path.is_file():
-            raise UsageError(f"{path} is missing: {self._flag} takes a clone of {name}. {self._remedy(file)}")
+        path = self._existing(file)
         with self.running(file):
             return read_definitions(path, names)
+
+    def read_yaml(self, file: str) -> Any:
+        import yaml  # slow to import
+
+        path = self._existing(file)
+        with self.running(file):
+            return yaml.safe_load(read_text(path))
 
     @contextmanager
     def running(self, file: str) -> Iterator[None]:
@@ -66,6 +72,12 @@ class Clone:
         """Once every prompt has given its fingerprint."""
         changed = {f"another wording ({digest(self._other_wordings)[:6]})": True} if self._other_wordings else {}
         return Official(answering, judging, self.commit, self._notes(), changed | (departures or {}))
+
+    def _existing(self, file: str) -> Path:
+        path, name = self.folder / file, self._repository.name
+        if not path.is_file():
+            raise UsageError(f"{path} is missing: {self._flag} takes a clone of {name}. {self._remedy(file)}")
+        return path
 
     def _notes(self) -> list[str]:
         if self._is_at_known_commit and not self._other_wordings:

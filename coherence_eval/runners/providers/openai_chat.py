@@ -152,7 +152,7 @@ class OpenAIChat(Wire):
         return {"type": "image_url", "image_url": {"url": url}}
 
     def _goes_inline(self, picture: Picture) -> bool:
-        has_no_file = picture.data is not None and not isinstance(picture, PreparedPicture)
+        has_no_file = not (picture.is_file or isinstance(picture, PreparedPicture))
         return has_no_file or self._model.transport.image_url_mode == "data_uri"
 
 

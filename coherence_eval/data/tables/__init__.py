@@ -1,0 +1,1 @@
+"""Tables with pictures inside them: TSV, CSV, JSON Lines and Parquet."""
