@@ -9,7 +9,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from coherence_eval.cli.demo import SAMPLE
-from scripts.benchmark import batches, client, engines, stopping, workloads
+from scripts.benchmark import batches, client, embedded, engines, stopping, workloads
 
 PARTS = ("overhead", "load", "stats", "help", "simulated", "stopping")
 
@@ -28,9 +28,9 @@ def main() -> None:
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=[*PARTS, "batches", "vllm"],
+        choices=[*PARTS, "batches", "tables", "vllm"],
         default=PARTS,
-        help="batches and vllm run only if named",
+        help="batches, tables and vllm run only if named",
     )
     parser.add_argument("--inspect-env", type=Path, default=".inspect_cache", help="where Inspect AI is installed")
     parser.add_argument("--no-inspect", action="store_true", help="leave Inspect AI out")
@@ -52,6 +52,7 @@ def main() -> None:
                 ),
                 "stopping": lambda: stopping.figures(arguments.scores),
                 "batches": lambda: batches.memory(source, scratch),
+                "tables": lambda: embedded.figures(source, scratch, bench.on_table),
                 "vllm": lambda: engines.real(SAMPLE, scratch),
             }
             rows = []

@@ -72,13 +72,20 @@ class Bench:
             f"ideal schedule {ideal:.1f} s",
         ]
 
+    def on_table(self, file: Path, rows: int) -> tuple[Cost, float]:
+        """Also the time at which the first request arrived."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as output:
+            flags = ("--benchmark", "choice", "--model", "api:m", "--output-dir", output)
+            cost = measure(*HARNESS, "run", file, *flags, API_BASE=f"{self._url}/0.05/v1", API_KEY="none")
+        return self._checked(cost, rows), self._log[0][0]
+
     def _ours(self, delay: str, concurrency: int, data: Path | None = None, times: int = 1) -> Cost:
         with tempfile.TemporaryDirectory(dir=self._scratch) as output:
             flags = ("--model", "api:m", "--concurrency", concurrency, "--output-dir", output)
             cost = measure(
                 *HARNESS, "run", data or self._data, *flags, API_BASE=f"{self._url}/{delay}/v1", API_KEY="none"
             )
-        return self._checked(cost, times)
+        return self._checked(cost, times * self._items)
 
     def _inspect(self, program: Path) -> Cost:
         task = (program, "eval", (HERE / "inspect_task.py").relative_to(Path.cwd()), "-T", f"data={self._data}")
@@ -89,11 +96,11 @@ class Bench:
             measure(*task, *cheapest, *model, BENCH_BASE_URL=f"{self._url}/0/v1", BENCH_API_KEY="none")
         )
 
-    def _checked(self, cost: Cost, times: int = 1) -> Cost:
+    def _checked(self, cost: Cost, requests: int | None = None) -> Cost:
         with urllib.request.urlopen(f"{self._url}/log") as response:
             self._log = json.load(response)
-        if len(self._log) != times * self._items:
-            raise SystemExit(f"the endpoint got {len(self._log)} requests, not {times * self._items}")
+        if len(self._log) != (requests := requests or self._items):
+            raise SystemExit(f"the endpoint got {len(self._log)} requests, not {requests}")
         return cost
 
 

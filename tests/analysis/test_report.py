@@ -9,6 +9,7 @@ import pytest
 from tests.analysis.test_errors import verdict
 from tests.support.data import make_dataset, read_lines, write_lines
 from tests.support.processes import program
+from tests.support.quizzes import make_muirbench
 from tests.support.siblings import make_sibling, studio
 from tests.support.tables import make_official
 
@@ -145,3 +146,14 @@ def test_runs_on_two_datasets_each_get_their_pictures(cli, data, tmp_path):
     cli("run", make_dataset(tmp_path / "other", 1, ["garden"]), "--model", "baseline:identity")
     cli("report", "results")
     assert len(list(Path("report").rglob("*.jpg"))) == 12
+
+
+def test_a_multiple_choice_item_shows_the_pictures_from_its_table(cli, server, open_report):
+    server.respond = lambda seen: "(A) I think"
+    cli("run", make_muirbench(Path("muir")), "--benchmark", "muirbench", "--model", "api:m")
+    page = open_report()
+    expect(page.locator("#item img")).to_have_count(3)
+    expect(page.locator("#item")).to_contain_text("(C) None of them")
+    expect(page.locator("#item pre")).to_contain_text("(A) I think")
+    page.locator("#item img").first.scroll_into_view_if_needed()
+    page.wait_for_function("document.querySelector('#item img').naturalWidth === 32")

@@ -17,6 +17,7 @@ from tests.support.clones import make_clone
 from tests.support.data import draw, item_of, make_dataset, read_json, read_lines, records_in, write_lines
 from tests.support.processes import finished, spawn, wait_until
 from tests.support.protocols import Said
+from tests.support.quizzes import make_muirbench, shown, summary_at
 from tests.support.server import Response, Server, completion, error
 
 only_openai = pytest.mark.parametrize("runner", ["api"])
@@ -284,3 +285,10 @@ def test_the_official_protocol_sends_the_same_requests(server, batch, live, tmp_
     server.billed.clear()
     assert batch(*official, "--limit", 4).code == batch(*official).code == 0
     assert bodies(server.billed) == asked_live and timeless("results/m") == timeless("results/live")
+
+
+def test_pictures_inside_a_table_go_through_batches(cli, server, runner):
+    server.respond = lambda seen: "B" if "like {1}?\n(A) {2}\n(B) {3}" in shown(seen) else "A"
+    flags = "--benchmark", "muirbench", "--model", f"{runner}:m", "--batch"
+    assert cli("run", make_muirbench(Path("muir")), *flags).code == 0
+    assert (summary_at("m", "muirbench")["correct"], len(server.billed), sum(rows(server)) >= 3) == (4, 4, True)

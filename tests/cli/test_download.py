@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from tests.support.processes import finished, spawn
+from tests.support.quizzes import MAKERS
 
 COMMIT = "a" * 40
 
@@ -212,3 +213,15 @@ def test_the_clients_stale_lock_files_are_named(published):
     (stale := Path("datasets/.cache/huggingface/download/jsonl/cooking.jsonl.lock.soft")).parent.mkdir(parents=True)
     stale.touch()
     assert str(stale.absolute()) in finished(spawn("download"))[2]
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "part", "fetched"),
+    [("mmmu", (), 6), ("blink", ("--split", "test"), 2), ("mmmu-pro", ("--setting", "standard-4"), 1)],
+)
+def test_a_split_or_a_setting_can_be_fetched_alone(cli, hub, benchmark, part, fetched):
+    source = MAKERS[benchmark](Path("source"))
+    hub.files = {path.relative_to(source).as_posix(): path.read_bytes() for path in source.rglob("*.parquet")}
+    code, out, err = finished(spawn("download", benchmark, *part))
+    assert (code, len(list(Path("datasets", benchmark).glob("*/*.parquet")))) == (0, fetched), err
+    assert cli(*out.partition("Next: coherence-eval ")[2].split()).code == 0

@@ -1,11 +1,15 @@
+import base64
+import io
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from coherence_eval import evaluate
 from tests.support.data import SAMPLE, read_json, records_in, write_lines
 from tests.support.models import SMOLVLM, UNSPLIT
 from tests.support.processes import free_port, spawn, wait_until_healthy
+from tests.support.quizzes import mmmu_row, write_parquet, write_table
 
 pytestmark = pytest.mark.model
 
@@ -100,3 +104,20 @@ def test_smolvlm_loaded_by_the_caller_runs_the_sample_as_a_function():
     evaluation = evaluate(SAMPLE, answer, tag="step-0", batch_size=4, max_tokens=12)
     assert (evaluation.complete, evaluation.summary["total"]) == (True, 8)
     assert evaluation.summary["statuses"]["ok"] > 0
+
+
+@pytest.mark.parametrize("benchmark", ["mmmu", "choice"])
+def test_smolvlm_names_the_colours_in_a_parquet_file_and_a_tsv(cli, benchmark):
+    colours, rows = dict(zip("ABC", ("red", "green", "blue"), strict=True)), []
+    for index, (letter, colour) in enumerate(colours.items()):
+        Image.new("RGB", (256, 256), colour).save(file := io.BytesIO(), "PNG")
+        asked = {"question": "<image 1> What colour is this?", "answer": letter}
+        if benchmark == "mmmu":
+            picture = {"bytes": file.getvalue(), "path": None}
+            rows.append(mmmu_row(f"dev_Art_{index}", options=str([*colours.values()]), image_1=picture, **asked))
+        else:
+            rows.append({"index": index, "image": base64.b64encode(file.getvalue()).decode()} | asked | colours)
+    data = write_parquet("q.parquet", rows) if benchmark == "mmmu" else write_table("q.tsv", rows)
+    flags = "--benchmark", benchmark, "--model", f"transformers:{SMOLVLM}", *LOCAL, "--max-tokens", 8
+    assert cli("run", data, *flags).code == 0
+    assert read_json(FOLDER / benchmark / "summary.json")["correct"] == 3

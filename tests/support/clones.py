@@ -52,7 +52,28 @@ def create_messages(question, image_paths, options):
     content.append({"type": "text", "text": f"{OPTION_PROMPT} {json.dumps(options)} {POST_PROMPT}"})
     return [{"role": "user", "content": content}]
 """
+MMMU_CONFIG = """
+task_instructions: [" Think. "]
+multi_choice_example_format: ["{}|{}|Letter?"]
+short_ans_example_format: ["{}|Word?"]
+"""
+MMMU_PRO_PROMPTS = """
+cot: {vision: Copy and reason., standard: Reason.}
+direct: {vision: Look., standard: Letter?}
+"""
+BLINK_MATCHER = """
+def build_prompt(question, options, prediction):
+    return f"Match {prediction} with {options}"
+"""
+MUIR_PROMPT = """
+def create_prompt(sample):
+    return f"Q {sample['question']} O {' / '.join(sample['options'])} A"
+"""
 _FILES = {
+    "mmmu": {"mmmu/configs/llava1.5.yaml": MMMU_CONFIG},
+    "mmmu-pro": {"mmmu-pro/prompts.yaml": MMMU_PRO_PROMPTS},
+    "blink": {"eval/test_benchmark.py": "\ndisclaimer = 'No names. '\n", "eval/multiple_choice.py": BLINK_MATCHER},
+    "muirbench": {"eval/utils/preprocess.py": MUIR_PROMPT},
     "coherence": {"code/main_experiment/error_analysis.py": ERROR_ANALYSIS},
     "alignmmbench": {"prompt.py": ALIGN_PROMPT, "evaluate.py": ALIGN_EVALUATE},
     "mmie": {"prompts.py": MMIE_PROMPTS},
@@ -65,7 +86,8 @@ def make_clone(name, folder):
     if name == "coherence":
         make_checkout(folder)
     for file, source in _FILES[name].items():
-        (folder / file).write_text(HEAD + source, encoding="utf-8")
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).write_text(HEAD * file.endswith(".py") + source, encoding="utf-8")
     return folder
 
 

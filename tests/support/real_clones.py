@@ -12,7 +12,7 @@ CLONES = Path(os.environ.get("OFFICIAL_CLONES", "")).expanduser().absolute()
 
 needs_clones = pytest.mark.skipif(
     not os.environ.get("OFFICIAL_CLONES"),
-    reason="OFFICIAL_CLONES names no folder with clones of COHERENCE, AlignMMBench, MMIE and MIRBench",
+    reason="OFFICIAL_CLONES names no folder with clones of the repositories in docs/official.md",
 )
 
 

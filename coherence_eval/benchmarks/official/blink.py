@@ -9,7 +9,7 @@ from coherence_eval.benchmarks.question import Question
 from coherence_eval.config.official import Prescribed
 from coherence_eval.messages import Part, Text
 
-REPOSITORY = Repository("zeyofu/BLINK_Benchmark", "2d6a779", ())
+REPOSITORY = Repository("zeyofu/BLINK_Benchmark", "2d6a779", ("79c6501dd829", "6d8869a400f8"))
 _SCRIPT, _MATCHER = "eval/test_benchmark.py", "eval/multiple_choice.py"
 _TASKS_WITH_PEOPLE = ("Forensic_Detection", "Jigsaw", "Art_Style")
 

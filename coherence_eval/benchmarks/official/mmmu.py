@@ -8,7 +8,8 @@ from coherence_eval.benchmarks.question import MARKER, Question
 from coherence_eval.config.official import Prescribed
 from coherence_eval.messages import Part, Text
 
-REPOSITORY = Repository("MMMU-Benchmark/MMMU", "bb0b95a", ())
+_WORDINGS = ("04016532bc56", "9d5ddf8f4df6", "0673dfd69d95", "244efb166e92", "fb83137d26ab")
+REPOSITORY = Repository("MMMU-Benchmark/MMMU", "bb0b95a", _WORDINGS)
 _CONFIG, _PROMPTS = "mmmu/configs/llava1.5.yaml", "mmmu-pro/prompts.yaml"
 
 

@@ -8,7 +8,7 @@ from coherence_eval.benchmarks.question import Question
 from coherence_eval.config.official import Prescribed
 from coherence_eval.messages import Part
 
-REPOSITORY = Repository("muirbench/MuirBench", "840b85f", ())
+REPOSITORY = Repository("muirbench/MuirBench", "840b85f", ("09d7067f857b",))
 _FILE = "eval/utils/preprocess.py"
 
 

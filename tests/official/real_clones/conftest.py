@@ -1,6 +1,6 @@
 """The authors' real code beside ours, with the same scripted replies: equal requests and equal scores.
 
-OFFICIAL_CLONES names a folder with clones of COHERENCE, AlignMMBench, MMIE and MIRBench at the commits that we checked.
+OFFICIAL_CLONES names a folder with clones of the repositories in docs/official.md, at the commits that we checked.
 Their code runs unmodified and nothing is written into them.
 """
 
