@@ -23,8 +23,9 @@ def figures(source: Path, scratch: Path, run: Run) -> Iterator[list[str]]:
     Image.frombytes("RGB", (940, 940), Random(0).randbytes(940 * 940 * 3)).save(
         noise := io.BytesIO(), "JPEG", quality=95
     )
+    files = (path.read_bytes() for path in sorted(source.rglob("*.jpg")))
     kinds = {
-        "the dataset's JPEGs": [path.read_bytes() for path in sorted(source.rglob("*.jpg"))],
+        "the dataset's JPEGs": [one for one in files if one.startswith(b"\xff\xd8")],
         "1 MB JPEGs": [noise.getvalue()],
     }
     for kind, pictures in kinds.items():

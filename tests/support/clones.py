@@ -59,7 +59,7 @@ short_ans_example_format: ["{}|Word?"]
 """
 MMMU_PRO_PROMPTS = """
 cot: {vision: Copy and reason., standard: Reason.}
-direct: {vision: Look., standard: Letter?}
+direct: {vision: Look., standard: "Letter?"}
 """
 BLINK_MATCHER = """
 def build_prompt(question, options, prediction):

@@ -1,7 +1,7 @@
 """MMMU-Pro: MMMU's harder questions, with four or ten options, or as one screenshot."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -63,15 +63,16 @@ class MmmuPro(Published):
         key, options = rows.key_of(row, "id"), rows.options_of(row, "options")
         if not options:
             raise ValueError("no options")
+        answers, screenshot = rows.answers_of(row.get("answer"), options), dict(enumerate(row.get("image", ()), 1))
         if self._is_vision:
-            text, pictures = rows.text_at(row, "question"), dict(enumerate(row.get("image", ()), 1))
-            if not (pictures or rows.holds_reply(row)):
+            if not (screenshot or rows.holds_reply(row)):
                 raise ValueError("no image, which --setting vision needs")
-        elif row.get("image") and "image_1" not in row:
+            # The pictures that its markers stand for are in the screenshot.
+            question = Question(key, row[PLACE], rows.text_at(row, "question"), options, answers).without_pictures()
+            return self.item(replace(question, pictures=screenshot), groups_of(row, key))
+        if screenshot and "image_1" not in row:
             raise ValueError("a screenshot, which needs --setting vision")
-        else:
-            text, pictures = rows.question_of(row), rows.numbered_pictures(row)
-        question = Question(key, row[PLACE], text, options, rows.answers_of(row.get("answer"), options), pictures)
+        question = Question(key, row[PLACE], rows.question_of(row), options, answers, rows.numbered_pictures(row))
         return self.item(question, groups_of(row, key))
 
     def our_parts(self, question: Question) -> list[Part]:
