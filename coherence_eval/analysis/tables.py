@@ -1,7 +1,7 @@
 """Scores by group, with counts and intervals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf
@@ -64,7 +64,19 @@ class Scoreboard:
     def footnotes(self) -> list[str]:
         cells = (cell for cells in self.cells.values() for cell in cells.values())
         missing = [note for cell in cells for note in missing_notes(cell.run.label, cell.figures)]
-        return stop_notes(self.runs) + self.marks.notes + missing
+        return stop_notes(self.runs) + self.marks.notes + missing + list(self._across_variants())
+
+    def _across_variants(self) -> Iterator[str]:
+        if self.grouping != "variant" or not (combine := self.leaderboard.across_variants):
+            return
+        for label, cells in self.cells.items():
+            means = {
+                cell.run.manifest.variant: cell.run.metrics[0].mean(cell.run.rows)
+                for cell in cells.values()
+                if cell.run.complete
+            }
+            if sentence := combine({variant: mean for variant, mean in means.items() if mean is not None}):
+                yield f"{label} has {sentence}."
 
 
 def group_label(name: str) -> str:

@@ -40,6 +40,8 @@ class Leaderboard:
     """The order of the paper's groups, or None where its table has no groups."""
     overall: Mapping[str, str] = field(default_factory=dict)
     """The metrics that the paper gives over all items, with their headings."""
+    across_variants: Callable[[Mapping[str, float]], str | None] | None = None
+    """A sentence on the figure that the paper makes of one model's variants, given the score of each."""
 
 
 def weighted_average(categories: Mapping[str, float]) -> float | None:
@@ -53,6 +55,13 @@ def paraphrase_ratings(rows: Sequence[Row]) -> list[list[float]]:
     """AlignMMBench's ratings, by group of paraphrases."""
     groups = ([row.scores[_RATING] for row in group if _RATING in row.scores] for group in _paraphrases(rows))
     return list(filter(None, groups))
+
+
+def _mmmu_pro_overall(scores: Mapping[str, float]) -> str | None:
+    settings = [[scores[name] for name in names if name in scores] for names in (("", "cot"), ("vision", "vision-cot"))]
+    if not all(settings):
+        return None
+    return f"{sum(map(max, settings)) / 2:.2%} overall, the mean of standard-10 and vision at their better prompts"
 
 
 def _weighted_figure(rows: Sequence[Row]) -> Figure:
@@ -112,7 +121,8 @@ _ALIGNMMBENCH_TASKS = (
 LEADERBOARDS = {
     "alignmmbench": Leaderboard((_ALIGNMENT_SCORE,), _ALIGNMMBENCH_TASKS, {"average": "Avg"}),
     "mmie": Leaderboard((_WEIGHTED_AVERAGE,), tuple(PUBLISHED_COUNTS), {"score": "Item mean"}),
-    **dict.fromkeys(("mmmu", "mmmu-pro", "blink", "muirbench", "choice"), Leaderboard(overall={"accuracy": "Overall"})),
+    **dict.fromkeys(("mmmu", "blink", "muirbench", "choice"), Leaderboard(overall={"accuracy": "Overall"})),
+    "mmmu-pro": Leaderboard(overall={"accuracy": "Overall"}, across_variants=_mmmu_pro_overall),
     "interleavedbench": Leaderboard(
         groups=None,
         overall={

@@ -53,7 +53,9 @@ class Question:
     def numbered(self) -> "Question":
         """With every marker that has a picture written as <image N>. A bare one takes the next picture."""
         texts = (self.text, *self.options.values())
-        numbers = {int(tag) for text in texts for tag in IMAGE_TAG.findall(text) if tag}
+        if not (tags := IMAGE_TAG.findall(" ".join(texts))):
+            return self
+        numbers = {int(tag) for tag in tags if tag}
         shift = int(0 in numbers)
         free = (number for number in self.pictures if number - shift not in numbers)
 

@@ -107,6 +107,15 @@ def test_mmmu_pros_settings_and_prompts(ask, server):
     assert "need a standard --setting" in ask("mmmu-pro", "--shuffles", 2, data="shots.parquet", code=2).err
 
 
+def test_mmmu_pros_headline_takes_each_settings_better_prompt(ask, cli, server):
+    server.respond = lambda seen: "B" if "step" in seen.text and "(A)" in seen.text else "A"
+    ask("mmmu-pro")
+    ask("mmmu-pro", "--protocol", "cot")
+    assert "overall" not in cli("stats", "--by", "variant").out
+    ask("mmmu-pro", "--setting", "vision")
+    assert "m has 50.00% overall" in cli("stats", "--by", "variant").out
+
+
 def test_blink_weighs_its_tasks_alike_in_every_figure(ask, cli, server):
     server.respond = lambda seen: "(B)" if "Jigsaw" in seen.text else "(A)"
     ask("blink")
