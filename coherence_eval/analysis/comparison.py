@@ -1,7 +1,7 @@
 """Whether one model really beats another."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -101,16 +101,16 @@ def _subject(run: Run) -> tuple[str, str]:
 
 
 def _compare_pair(first: Run, second: Run, by: Sequence[str]) -> list[Comparison]:
-    theirs = {(row.source, row.key): row for row in second.rows if row.status not in UNSEEN}
-    ours = sorted(
-        (row for row in first.rows if row.status not in UNSEEN and (row.source, row.key) in theirs), key=_identity
-    )
+    identity = _pairing(first, second)
+    theirs = {identity(row): row for row in second.rows if row.status not in UNSEEN}
+    ours = sorted((row for row in first.rows if row.status not in UNSEEN and identity(row) in theirs), key=identity)
     changed = _changed_items(first, second)
-    ours, found = [row for row in ours if _identity(row) not in changed], []
+    ours, found = [row for row in ours if identity(row) not in changed], []
     for metric in (metric for metric in shared_metrics([first, second]) if metric.headline):
         twin = next(other for other in second.metrics if other.name == metric.name)
+        metric = replace(metric, label=twin.label) if second.manifest.by_judge else metric
         metric = replace(metric, binary=metric.binary and twin.binary, optional=metric.optional or twin.optional)
-        pairs = {_identity(row): pair for row in ours if (pair := _both_scored(metric, row, theirs[_identity(row)]))}
+        pairs = {identity(row): pair for row in ours if (pair := _both_scored(metric, row, theirs[identity(row)]))}
         rows = [pair[0] for pair in pairs.values()]
         parts = [
             (None, OVERALL, rows),
@@ -118,7 +118,7 @@ def _compare_pair(first: Run, second: Run, by: Sequence[str]) -> list[Comparison
         ]
         for grouping, group, part in parts:
             if metric.mean(part) is not None:
-                result = paired(metric, part, [pairs[_identity(row)][1] for row in part])
+                result = paired(metric, part, [pairs[identity(row)][1] for row in part])
                 found.append(Comparison(first, second, metric, grouping, group, len(part), result))
     return found
 
@@ -136,14 +136,14 @@ def _changed_items(first: Run, second: Run) -> set[tuple[str, str]]:
     """Those with one id but two right answers, which are not the same item."""
     if DISTRACTORS in mixed_rules(first, second):
         return set()
-    answers = {_identity(row): row.answer for row in second.rows if row.answer and first.task == second.task}
-    return {
-        _identity(row) for row in first.rows if row.answer and answers.get(_identity(row), row.answer) != row.answer
-    }
+    identity = _pairing(first, second)
+    answers = {identity(row): row.answer for row in second.rows if row.answer and first.task == second.task}
+    return {identity(row) for row in first.rows if row.answer and answers.get(identity(row), row.answer) != row.answer}
 
 
-def _identity(row: Row) -> tuple[str, str]:
-    return row.source, row.key
+def _pairing(first: Run, second: Run) -> Callable[[Row], tuple[str, str]]:
+    """By id alone where both runs allow that."""
+    return (second if first.manifest.global_ids else first).manifest.identity
 
 
 def _both_scored(metric: Metric, one: Row, other: Row) -> tuple[Row, Row] | None:

@@ -1,6 +1,6 @@
 """Scores by group, with counts and intervals."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -70,11 +70,10 @@ class Scoreboard:
         if self.grouping != "variant" or not (combine := self.leaderboard.across_variants):
             return
         for label, cells in self.cells.items():
-            means = {
-                cell.run.manifest.variant: cell.run.metrics[0].mean(cell.run.rows)
-                for cell in cells.values()
-                if cell.run.complete
-            }
+            # A trial on a few items must not pass for the better prompt.
+            most = max(cell.items for cell in cells.values())
+            whole = (cell.run for cell in cells.values() if cell.run.complete and cell.items == most)
+            means = {run.manifest.variant: run.metrics[0].mean(run.rows) for run in whole}
             if sentence := combine({variant: mean for variant, mean in means.items() if mean is not None}):
                 yield f"{label} has {sentence}."
 
@@ -123,14 +122,14 @@ def scoreboard(runs: Sequence[Run], grouping: str) -> Scoreboard:
     metrics = [metric for metric in shared_metrics(runs) if metric.headline or metric.beside]
     parts = {run.label: split(run.rows, grouping, run.column_order) for run in runs}
     names = split([rows[0] for groups in parts.values() for rows in groups.values()], grouping, runs[0].column_order)
+    taken = Counter([*map(group_label, names), OVERALL])
+    labels = {name: group_label(name) if taken[group_label(name)] == 1 else f'"{name}"' for name in names}
     cells = {
-        run.label: {
-            group_label(name): _cell(run, group_label(name), rows, metrics) for name, rows in parts[run.label].items()
-        }
+        run.label: {labels[name]: _cell(run, labels[name], rows, metrics) for name, rows in parts[run.label].items()}
         | {OVERALL: _whole_cell(run, OVERALL, metrics)}
         for run in runs
     }
-    return Scoreboard(task_title(runs), grouping, metrics, [*map(group_label, names), OVERALL], cells, runs)
+    return Scoreboard(task_title(runs), grouping, metrics, [*labels.values(), OVERALL], cells, runs)
 
 
 def _variant_boards(runs: Sequence[Run]) -> list[Scoreboard]:
@@ -166,7 +165,7 @@ def notes(runs: Sequence[Run]) -> list[str]:
     everything: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for run in runs:
         everything[run.task].update(
-            (row.source, row.key) for file in run.files for phase in file.phases for row in phase.rows
+            phase.manifest.identity(row) for file in run.files for phase in file.phases for row in phase.rows
         )
     for run in runs:
         lines += [f"{run.label} is incomplete: {problem}" for problem in problems(run)]

@@ -63,6 +63,8 @@ _NOT_MEANT = _pattern(
 )
 _JOINED = _pattern(r"[\s*]*+(?:or|and|或者?|和|[,/、])[\s*]*+")
 _UNFINISHED_STEPS = re.compile("<(?:summary|caption|text2img|img2img)>")
+_NO_OPTION = re.compile(r"(?i)option[\s*:]{1,9}+none\W*?(?:$|\n)")
+_OPTION_CALLED_NONE = re.compile(r"\b([A-Z])\W{1,4}(?i:none)$")
 _MOST_BOXES_TRIED = 20
 
 
@@ -79,7 +81,9 @@ def chosen_option(reply: Reply, options: dict[str, str]) -> str | None:
 def judged_option(verdict: str, options: dict[str, str]) -> str | None:
     """A letter, or "none" where the judge finds that none was chosen. BLINK's prompt has it write (Z) for that."""
     said = after_thinking(verdict).strip(" \n.*")
-    chose_none = said.lower().endswith("none") or (said.startswith("(Z)") and "Z" not in options)
+    names_an_option = (found := _OPTION_CALLED_NONE.search(said)) and _bare(options.get(found[1], "")) == "none"
+    ends_in_none = said.lower().endswith("none") and not names_an_option
+    chose_none = ends_in_none or _NO_OPTION.match(said) or ("(Z)" in said and "Z" not in options)
     return "none" if chose_none else chosen_option(Reply(verdict), options)
 
 

@@ -9,7 +9,9 @@ from coherence_eval.benchmarks.interleaving import IMAGE_TAG
 from coherence_eval.messages import Part, Picture, Text
 
 MARKER = re.compile(r"<image ([0-9]{1,4})>")
-_NAMES_OPTIONS = re.compile(r"\b[A-J]\)?(?:,| and| or| nor| ?&|和|与|或) ?\(?[A-J]\b")
+_NAMES_OPTIONS = re.compile(
+    r"\b[A-J]\)?(?:,| and| or| nor| ?&|和|与|或) ?\(?[A-J]\b|[Ss]ame as \(?[A-J]\b|(?i:\b(?:the|all) above\W*$)|^以上"
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Question:
 
     @property
     def can_rotate(self) -> bool:
-        """An option such as "Both A and B" would change its meaning."""
+        """An option such as "Both A and B" or "None of the above" would change its meaning."""
         return len(self.options) > 1 and not any(map(_NAMES_OPTIONS.search, self.options.values()))
 
     def listed(self, line: str = "({}) {}") -> str:

@@ -30,7 +30,7 @@ class TableBenchmark(Benchmark[Content]):
     domain_folders: ClassVar[Collection[str]] = ()
     """The folders of the dataset that hold one domain each."""
     files_are_datasets: ClassVar[bool] = False
-    """Each data file is scored by itself, and not as a domain of one dataset."""
+    """Each data file is scored by itself, and not as a part of one dataset whose ids are unique throughout."""
 
     def __init__(self, options: Any) -> None:
         super().__init__(options)

@@ -101,8 +101,9 @@ def check_data(data: Path, options: Options) -> Findings:
         sizes = dict(zip(pictures, bar, strict=True))
     for entry, requests in planned:
         own = {picture: sizes[picture] for _, shown, _ in requests for picture in shown}
+        place = f"{entry.source.path}:{entry.line}: "
         causes = dict.fromkeys(size for size in own.values() if isinstance(size, str))
-        findings.faults += [Fault(entry.source.path, entry.line, cause) for cause in causes]
+        findings.faults += [Fault(entry.source.path, entry.line, cause.removeprefix(place)) for cause in causes]
         for picture, size in own.items():
             if isinstance(size, Sent) and min(size.width, size.height) < MIN_SIDE:
                 cause = f"{picture.path or 'a picture in memory'} is sent as {size.width} x {size.height} px"

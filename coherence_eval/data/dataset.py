@@ -4,6 +4,8 @@ import marshal
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +58,11 @@ class Dataset:
                 else f"{files[0]} is empty"
             )
             raise DataError(f"no valid item: {cause}")
+
+    @cached_property
+    def has_global_ids(self) -> bool:
+        is_one_dataset = isinstance(self._benchmark, TableBenchmark) and not self._benchmark.files_are_datasets
+        return is_one_dataset and len({entry.key for entry in self.entries}) == len(self.entries)
 
     def item(self, entry: Entry) -> Item[Any]:
         if entry.rows and isinstance(self._benchmark, TableBenchmark):
@@ -135,9 +142,10 @@ def data_files(benchmark: Benchmark[Any] | type[Benchmark[Any]], data: Path) -> 
     own = data / benchmark.name
     # A table benchmark's patterns are wide enough to match the files of others that were downloaded beside it.
     for folder in (own,) if isinstance(benchmark, TableBenchmark) and own.is_dir() else (data, own):
-        for pattern in benchmark.data_files:
-            if files := sorted(file for file in folder.glob(pattern) if not file.name.startswith(".")):
-                return files
+        found = ([file for file in folder.glob(one) if not file.name.startswith(".")] for one in benchmark.data_files)
+        takes_all = isinstance(benchmark, TableBenchmark) and benchmark.files_are_datasets
+        if files := list(chain(*found)) if takes_all else next(filter(None, found), None):
+            return sorted(files)
     advice = f"fetch it with `coherence-eval download {benchmark.name}`, or " if benchmark.hub else ""
     raise DataError(f"no {benchmark.name} data at {data}: {advice}name a data file or its folder")
 

@@ -69,5 +69,7 @@ def _rescored(file: ResultFile, row: Row, split: Split, tally: Rescoring) -> Row
     if (status := status_of(task.calls, replies)) == "failed":
         return row
     scores = numbers(task.conclude(replies).scores, row.key)
+    if file.manifest.metrics[0].name in row.scores.keys() - scores.keys():
+        return row  # This copy of the data withholds the answer.
     tally.count(row.scores, scores)
     return structs.replace(row, status=status, scores=scores)

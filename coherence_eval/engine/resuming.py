@@ -31,7 +31,11 @@ def check_resumable(stage: Stage, keys: Collection[str] = ()) -> None:
         return
     if stored:
         shared = [key for key in journal.known_keys() if key in keys][:_KEYS_TRIED]
-        if stored.source != stage.manifest.source and not any(answers(journal, k, stage.task(k)) for k in shared):
+        is_namesake = _is_namesake(stored, stage.manifest)
+        is_other_file = is_namesake or stored.source != stage.manifest.source
+        if is_other_file and not any(answers(journal, key, stage.task(key)) for key in shared):
+            if is_namesake:
+                raise UsageError(f"{stage.path} holds the answers for {stored.data}: rename one of the two data files")
             raise UsageError(f"{stage.path} holds the answers for {stored.source}: name another output file")
         refuse_other_settings(stage.path, stored, stage.manifest)
         if stored.official and not stage.manifest.official and not capabilities(stored.settings["model"]).imported:
@@ -49,6 +53,12 @@ def check_resumable(stage: Stage, keys: Collection[str] = ()) -> None:
     for key in foreign:
         if task := stage.task(key):
             journal.dialect.check_resumable(stage.path, key, journal.record(key), task.calls)
+
+
+def _is_namesake(stored: Manifest, wanted: Manifest) -> bool:
+    """Where a file is a benchmark of its own, another file of its name is not a new version of it."""
+    is_elsewhere = stored.data != wanted.data and Path(stored.data or "").exists()
+    return bool(wanted.dataset) and is_elsewhere and not capabilities(wanted.runner).imported
 
 
 def earlier_manifests(stages: Sequence[Stage], neighbours: Sequence[Neighbour] = ()) -> list[Manifest]:

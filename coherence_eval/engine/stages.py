@@ -48,6 +48,7 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
         official=model.official,
         settings=answer_settings(model) | kind | prompt_setting(benchmark.wording),
         source=split.source.name,
+        global_ids=split.dataset.has_global_ids,
         data=str(split.source.path),
         images_root=str(split.source.images_root),
         benchmark_spec=split.spec,

@@ -1,12 +1,14 @@
 """Writing the file that a benchmark's authors score, for a split whose answers only they have."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from coherence_eval.benchmarks.base import UNSEEN
 from coherence_eval.benchmarks.table_benchmark import TableBenchmark
 from coherence_eval.console import say
 from coherence_eval.engine.split import Split
 from coherence_eval.files import write_atomically
+from coherence_eval.problems import several
 from coherence_eval.store.run import Run
 
 
@@ -21,5 +23,11 @@ def write_submission(run: Run, splits: Sequence[Split]) -> None:
     suffix, content = found
     path = run.files[0].path.with_name("_".join(filter(None, (run.manifest.dataset, f"submission{suffix}"))))
     write_atomically(path, [content])
-    lacking = len({key for split in own for key in split.entries} - predictions.keys()) + len(own[0].dataset.faults)
-    say(f"The file to submit is {path}." + f" It lacks {lacking:,} of the data's items." * bool(lacking))
+    domains = {Path(file.manifest.data or "").parent.name for file in run.files} & {*benchmark.domain_folders}
+    gaps = {
+        "item": len({key for split in own for key in split.entries} - predictions.keys()),
+        "invalid row": sum(file.manifest.invalid_rows for file in run.files),
+        "domain": len(benchmark.domain_folders) - len(domains) if domains else 0,
+    }
+    lacking = " and ".join(several(count, name) for name, count in gaps.items() if count)
+    say(f"The file to submit is {path}." + f" It lacks {lacking}." * bool(lacking))

@@ -26,7 +26,9 @@ def find_runs(paths: Iterable[Path], dialect: Dialect) -> list[Run]:
                 files[file.resolve()] = read_result_file(file, dialect)
         if not any(files[file.resolve()].rows for file in found):
             raise UsageError(f"no results at {path}: name what `coherence-eval run` wrote, or JSON Lines records")
-    return group_runs(file for file in files.values() if file.rows and file.manifest.phase != "errors")
+    # A file without rows still makes its run incomplete, if none of its data could be read.
+    counted = (file for file in files.values() if file.rows or file.manifest.invalid_rows)
+    return [run for run in group_runs(file for file in counted if file.manifest.phase != "errors") if run.rows]
 
 
 def group_runs(files: Iterable[ResultFile]) -> list[Run]:

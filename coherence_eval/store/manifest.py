@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from coherence_eval.benchmarks.base import Metric, Source
+from coherence_eval.benchmarks.base import Metric, Row, Source
 from coherence_eval.benchmarks.rules import ALWAYS_RECORDED, OLD, OLD_RULES
 from coherence_eval.config.model import OfficialUse, Prices
 from coherence_eval.files import Json, write_json
@@ -50,6 +50,8 @@ class Manifest:
     started: str | None = None
     """The day on which its first reply was asked for."""
     source: str
+    global_ids: bool = False
+    """An id is the same item in any data file of its benchmark, whatever the file's name."""
     data: str | None = None
     images_root: str | None = None
     benchmark_spec: str = ""
@@ -85,6 +87,10 @@ class Manifest:
     @property
     def by_judge(self) -> bool:
         return self.phase in ("judge", "errors")
+
+    def identity(self, row: Row) -> tuple[str, str]:
+        """What the same item has in another run."""
+        return "" if self.global_ids else row.source, row.key
 
     def followed_file(self, result_file: Path) -> Path:
         return Path(os.path.normpath(result_file.parent / (self.follows or "")))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence_eval.benchmarks.choices import chosen_option
+from coherence_eval.benchmarks.choices import chosen_option, judged_option
 from coherence_eval.benchmarks.coherence.parsing import lenient
 from coherence_eval.messages import Reply
 from tests.support.data import SHARED
@@ -159,3 +159,17 @@ def test_real_replies_are_read_as_mmmu_pros_authors_read_them():
     options = (dict(zip("ABCDEFGHIJKL", ast.literal_eval(row["options"]), strict=False)) for row in rows)
     ours = map(chosen_option, (Reply(row["response"]) for row in rows), options)
     assert sum(one == row["official_parsed"] for one, row in zip(ours, rows, strict=True)) >= 1720
+
+
+@pytest.mark.parametrize(
+    ("verdict", "read"),
+    [
+        ("Option: B. None", "B"),
+        ("(A) was mentioned, but it chose none", "none"),
+        ("Option: none\n\nIt mentions (A) but refuses", "none"),
+        ("Your output: (Z)", "none"),
+        ("What?", None),
+    ],
+)
+def test_a_judges_verdict(verdict, read):
+    assert judged_option(verdict, {"A": "cat", "B": "None"}) == read

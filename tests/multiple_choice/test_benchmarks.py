@@ -116,6 +116,41 @@ def test_mmmu_pros_headline_takes_each_settings_better_prompt(ask, cli, server):
     assert "m has 50.00% overall" in cli("stats", "--by", "variant").out
 
 
+def test_a_trial_on_a_sample_stays_out_of_mmmu_pros_headline(ask, cli, server):
+    data = write_parquet("x.parquet", [mmmu_row(f"test_Art_{number}") for number in range(2)])
+    shots = [{"id": f"test_Art_{n}", "options": "['a', 'b']", "answer": "B", "image": hub_picture(n)} for n in range(2)]
+    ask("mmmu-pro", "--protocol", "cot", "--limit", 1, data=data)
+    server.respond = lambda seen: "A"
+    ask("mmmu-pro", data=data)
+    ask("mmmu-pro", data=write_parquet("shots.parquet", shots))
+    assert "m has 0.00% overall" in cli("stats", "--by", "variant").out
+
+
+def test_a_baseline_gets_open_questions_wrong(cli):
+    rows = [mmmu_row("dev_Art_1", answer="A"), mmmu_row("dev_Art_2", question_type="open", answer="A")]
+    assert cli("run", write_parquet("x.parquet", rows), "--benchmark", "mmmu", "--model", "baseline:identity").code == 0
+    assert summary_at("baseline-identity", "mmmu")["scores"]["accuracy"] == 0.5
+
+
+def test_blinks_files_of_replies_are_paired_by_id_but_cannot_be_judged_without_the_data(cli, server):
+    for model, reply in {"one": "(A)", "other": "Hmm"}.items():
+        rows = {
+            split: [{"idx": f"{split}_Jigsaw_1", "answer": answer, "full_prediction": reply}]
+            for split, answer in {"val": "(A)", "test": "hidden"}.items()
+        }
+        Path(f"{model}.json").write_text(json.dumps(rows, indent=4))
+        assert cli("score", f"{model}.json", "--benchmark", "blink").code == 0
+    (found,) = json.loads(cli("compare", "--format", "json").out)
+    assert (found["n"], found["difference"]) == (1, -1)
+    assert "name the dataset with --data" in cli("score", "results/other", "--judge", "api:j").err and not server.seen
+
+
+def test_scores_are_kept_where_the_data_at_hand_withholds_the_answers(ask, cli):
+    ask("mmmu", data=write_parquet("x.parquet", [mmmu_row("test_Art_1")]))
+    write_parquet("x.parquet", [mmmu_row("test_Art_1", answer="?")])
+    assert "100.00%" in cli("score", "results/m").out
+
+
 def test_blink_weighs_its_tasks_alike_in_every_figure(ask, cli, server):
     server.respond = lambda seen: "(B)" if "Jigsaw" in seen.text else "(A)"
     ask("blink")
@@ -153,7 +188,7 @@ def test_a_judge_reads_only_what_the_parser_cannot_and_is_marked(ask, cli, serve
     assert (result.code, len(server.seen), any(seen.urls for seen in server.seen)) == (0, 3, False)
     judged = summary_at("m", "mmmu", "judged-by-j")
     assert (judged["scores"], judged["model_labelled"]) == ({"accuracy": 0.5, "official_accuracy": 0.25}, True)
-    assert "Accuracy (model-labelled)" in result.out and "Accuracy (model-labelled)" in cli("stats").out
+    assert all("Accuracy (model-labelled)" in one.out for one in (result, cli("stats"), cli("compare")))
 
 
 def test_a_judge_with_nothing_to_read_is_never_asked(ask, server):
@@ -182,13 +217,14 @@ def test_a_rotation_moves_an_options_picture_and_rewrites_blinks_prompt(ask, ser
     rows = [
         blink_row("val_Jigsaw_1", prompt="See (A) above. (A) the cat (B) the dog\nWhich?"),
         blink_row("val_Jigsaw_2", prompt="No list"),
+        blink_row("val_Jigsaw_4", prompt="(A) x\n(B) None of the above", choices=["x", "None of the above"]),
         blink_row("val_Jigsaw_3", prompt="(A) x\n(B) Both A and C", choices=["x", "Both A and C"]),
     ]
     result = ask("blink", "--shuffles", 2, data=write_parquet("b.parquet", rows))
     assert {seen.text for seen in server.seen} == {row["prompt"] for row in rows} | {
         "See (A) above. (A) the dog (B) the cat\nWhich?"
     }
-    assert "in 2 rows, the options cannot be rotated" in result.err
+    assert "in 3 rows, the options cannot be rotated" in result.err
 
 
 def test_the_ablation_stands_beside_the_full_task(ask, cli, server):
@@ -204,11 +240,11 @@ def test_a_split_without_answers_gives_the_authors_file(ask, cli, server, benchm
     server.respond = lambda seen: "Hmm" if "_2:" in seen.text else "B"
     result = ask(benchmark, "--split", "test")
     submitted = read_json(f"results/m/{benchmark}-test/submission.json")
-    assert len(submitted) == len(server.seen) and "submission.json." in result.err and "lacks" not in result.err
+    assert len(submitted) == len(server.seen) and "submission.json." in result.err and "domains." in result.err
     assert submitted == {key: unread if key.endswith("_2") else read for key in submitted}
     assert summary_at("m", f"{benchmark}-test")["scores"]["accuracy"] is None and "has no answers" in result.out
     assert cli("stats").code == cli("report", "results").code == 0
-    assert f"It lacks {len(submitted) - 1} of" in ask(benchmark, "--split", "test", "--limit", 1).err
+    assert f"It lacks {len(submitted) - 1} items" in ask(benchmark, "--split", "test", "--limit", 1).err
 
 
 def test_outside_predictions_in_our_form_and_as_a_submission(cli):
@@ -234,11 +270,11 @@ def test_a_bad_row_is_named_and_one_that_cannot_be_right_counts(ask, server):
     )
 
 
-def test_a_damaged_file_leaves_the_other_subjects_to_run(ask, server):
+def test_a_damaged_file_leaves_the_other_subjects_to_run_and_the_run_incomplete(ask, cli, server):
     file = make_mmmu(Path("mmmu")) / "Art/validation-00000-of-00001.parquet"
     file.write_bytes(file.read_bytes()[:-20])
     assert f"{file}:1: not a whole Parquet file" in ask("mmmu", data="mmmu", code=1).err
-    assert len(server.seen) == 2
+    assert (len(server.seen), stats(cli)["Overall"]["complete"]) == (2, False)
 
 
 def test_a_cut_off_reply_is_truncated_and_a_corrected_answer_is_rescored_for_free(ask, server):

@@ -7,9 +7,10 @@ import json
 import shutil
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 
-from tests.support.data import write_lines
+from tests.support.data import records_in, write_lines
 from tests.support.quizzes import (
     b64,
     choice_row,
@@ -105,7 +106,6 @@ def test_pictures_by_path(ask, server):
         ("1\tWhich?\t1\ta\tb\tc\td\tB", "the id 1 repeats that of line 2"),
         ("2\tWhich?\t77\ta\tb\tc\td\tB", "image: 77 is neither a picture"),
         ("2\tWhich?\t[open('ran', 'w')]\ta\tb\tc\td\tB", "image: not a list"),
-        ("2\tWhich?\t1\t\t\t\t\tB", "no options"),
         ("2\tCaf\udce9?\t1\ta\tb\tc\td\tB", "not UTF-8 text"),
         pytest.param(f"2\tWhich?\t{b64(2, 120)[:32767]}\ta\tb\tc\td\tB", "image: a spreadsheet cut", id="cut"),
         pytest.param(f"2\tWhich?\t{'?!' * 99}\ta\tb\tc\td\tB", "image: not valid base64", id="no base64"),
@@ -119,12 +119,17 @@ def test_a_bad_row_is_named_and_the_others_run(ask, server, line, cause):
     assert (len(server.seen), Path("ran").exists()) == (3, False)
 
 
+def test_a_bad_first_line_leaves_the_other_json_lines_to_run(ask, server):
+    data = edited(write_lines(Path("q.jsonl"), [choice_row(1)]), lambda text: b"# my quiz\n" + text)
+    assert ("q.jsonl:1: not valid JSON" in ask("choice", data=data, code=1).err, len(server.seen)) == (True, 1)
+
+
 def test_quotes_that_were_typed_by_hand_are_text(ask, server):
     Path("q.tsv").write_text(
-        'index\tquestion\tA\tB\tanswer\n1\t"Hi" means?\tx\ty\tb\n2\t"Open\tx\ty\t(B)\n3\t5" is?\tx\ty\tB'
+        'index\tquestion\tA\tB\tanswer\n1\t"Hi" means?\tx\ty\tb\n2\t"Open\tx\ty\t(B)\n3\tIs it 5"\tx\ty\tB'
     )
     assert "100.00%" in ask("choice", data="q.tsv").out
-    assert {seen.text.partition("\n")[0] for seen in server.seen} == {'"Hi" means?', '"Open', '5" is?'}
+    assert {seen.text.partition("\n")[0] for seen in server.seen} == {'"Hi" means?', '"Open', 'Is it 5"'}
 
 
 @pytest.mark.parametrize(
@@ -170,6 +175,48 @@ def test_a_circular_set_counts_only_if_all_its_rows_are_right(ask, cli, server, 
     assert {"accuracy": 0.5, "guess_credit": 0.125}.items() <= summary_at("said", "choice")["scores"].items()
     lacking = cli("score", write_table("said.csv", said[1:], ","), "--benchmark", "choice", "--data", "q.tsv")
     assert (lacking.code, summary_at("said", "choice")["statuses"]) == (1, {"ok": 1, "missing": 1})
+
+
+def test_answers_and_columns_that_look_like_something_else(ask, server):
+    rows = [
+        choice_row(1, "hidden", ["visible", "hidden"], x=10, y=20),
+        choice_row(2, "3", ["2.0", "3.0"]),
+        choice_row(3, "B", []),
+    ]
+    assert "it is an open question" in ask("choice", data=write_table("q.tsv", rows)).err
+    assert summary_at("m", "choice")["correct"] == 3 and not any("(X)" in seen.text for seen in server.seen)
+
+
+def test_predictions_are_joined_on_the_index_and_not_on_another_id(cli):
+    rows = [choice_row(index, answer, id=3 - index, prediction=answer) for index, answer in enumerate("AB", 1)]
+    assert "100.00%" in cli("score", write_table("q.tsv", rows), "--benchmark", "choice").out
+    assert summary_at("q", "choice")["correct"] == 2
+
+
+def test_an_index_that_pandas_kept_in_the_metadata(ask):
+    table = pyarrow.Table.from_pylist([choice_row(1), choice_row(2)]).drop_columns("index")
+    index = {"kind": "range", "name": "index", "start": 5, "stop": 7, "step": 1}
+    pyarrow.parquet.write_table(
+        table.replace_schema_metadata({"pandas": json.dumps({"index_columns": [index]})}), "q.parquet"
+    )
+    ask("choice", data="q.parquet")
+    assert [record["id"] for record in records_in("results/m/choice", "*_answers.jsonl")] == ["5", "6"]
+
+
+def test_groups_whose_labels_would_be_alike_stay_apart(ask, cli):
+    names = ["Math", "Overall", "art", "math"]
+    ask("choice", data=write_table("q.tsv", [choice_row(index, category=name) for index, name in enumerate(names)]))
+    rows = json.loads(cli("stats", "--format", "json").out)
+    assert [row["group"] for row in rows] == ['"Math"', '"Overall"', "Art", '"math"', "Overall"]
+
+
+def test_a_folder_runs_every_table_and_a_namesake_cannot_replace_one(ask, server):
+    write_table("a/test.csv", [choice_row(1)], ",")
+    write_parquet("a/other.parquet", [choice_row(2, image=None)])
+    assert ("other has no pictures" in ask("choice", data="a").err, len(server.seen)) == (True, 2)
+    assert "rename one of the two" in ask("choice", data=write_table("b/test.csv", [choice_row(7)], ","), code=2).err
+    ask("choice", data=shutil.copy("a/test.csv", "b"))
+    assert server.seen == []
 
 
 def test_a_large_index_alone_makes_no_set(ask):

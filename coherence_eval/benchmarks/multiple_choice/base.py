@@ -24,7 +24,7 @@ from coherence_eval.benchmarks.choices import chosen_option, judged_option
 from coherence_eval.benchmarks.markup import plain
 from coherence_eval.benchmarks.multiple_choice import parsers, scores
 from coherence_eval.benchmarks.multiple_choice.options import ChoiceOptions
-from coherence_eval.benchmarks.multiple_choice.rows import ID_COLUMNS, REPLY_COLUMNS, key_of
+from coherence_eval.benchmarks.multiple_choice.rows import REPLY_COLUMNS, key_of
 from coherence_eval.benchmarks.multiple_choice.scores import ACCURACY, GUESS_CREDIT, LENIENT, ROW_ACCURACY, Choices
 from coherence_eval.benchmarks.question import Question, Questions
 from coherence_eval.benchmarks.replies import marked_answer
@@ -33,12 +33,17 @@ from coherence_eval.benchmarks.templates import Prompt
 from coherence_eval.benchmarks.thinking import after_thinking
 from coherence_eval.files import Json, safe_name
 from coherence_eval.messages import Part, Reply, Request
+from coherence_eval.problems import UsageError
 
 UNREAD = "unread"
 """In a prediction, {"unread": TEXT} stands in place of a letter. It is what a judge is shown."""
+_NO_ANSWER = ("?",)
+"""What a baseline says to an open question."""
 
 
 class MultipleChoice(TableBenchmark[Questions]):
+    id_columns: ClassVar[tuple[str, ...]] = ("id", "idx", "index")
+    """Of several that a row has, the first counts."""
     balanced_by: ClassVar[str | None] = None
     """The grouping whose means the authors average, if they do not take the mean over items."""
     options: ChoiceOptions
@@ -82,7 +87,7 @@ class MultipleChoice(TableBenchmark[Questions]):
         calls = []
         for name, question in self._asked(item).items():
             parts = self.parts(question.without_pictures() if self.options.ablation else question)
-            request = Request.of(*parts, choices=tuple(question.options))
+            request = Request.of(*parts, choices=tuple(question.options) or _NO_ANSWER)
             calls.append(Call(name, request, partial(self._is_readable, question)))
         return calls
 
@@ -105,6 +110,10 @@ class MultipleChoice(TableBenchmark[Questions]):
         return self._outcome(item, said, found, lenient_prediction=_one_or_all(lenient))
 
     def judge(self, item: Item[Questions], prediction: Any) -> list[Call]:
+        if any(question.options and not any(question.options.values()) for question in item.content):
+            raise UsageError(
+                "a judge needs the options, which this file of replies lacks: name the dataset with --data"
+            )
         return [
             Call(name, Request.of(self.rubric(question, said[UNREAD])), partial(_is_verdict, question))
             for (name, question), said in zip(self._asked(item).items(), listed(prediction), strict=True)
@@ -134,7 +143,7 @@ class MultipleChoice(TableBenchmark[Questions]):
         reply = "" if isinstance(said := field_of(row, *REPLY_COLUMNS), dict | None) else said
         if isinstance(reply, list):
             raise ValueError("the response must be text")
-        return key_of(row, *ID_COLUMNS, "key"), str(reply)
+        return key_of(row, *self.id_columns, "key"), str(reply)
 
     def show(self, item: Item[Questions], prediction: Any) -> list[Part | Slot]:
         """Without an instruction, since the runs of one report may have had different ones."""

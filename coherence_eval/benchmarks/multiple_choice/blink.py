@@ -29,6 +29,7 @@ class Blink(Published):
     name = "blink"
     hub = Hub("BLINK-Benchmark/BLINK")
     splits = ("val", "test")
+    id_columns = ("idx", "id", "index")
     balanced_by = "task"
     picture_columns = tuple(f"image_{number}" for number in range(1, 5))
     domain_folders = tuple(TASKS)
@@ -40,7 +41,7 @@ class Blink(Published):
         return parsers.blink(reply, options)
 
     def parse(self, row: Json, source: Source) -> Item[Questions]:
-        key, text = rows.key_of(row, "idx", "id"), rows.text_at(row, "question")
+        key, text = rows.key_of(row, *self.id_columns), rows.text_at(row, "question")
         task = rows.domain_in(key) if re.fullmatch(r"(val|test)_.+_\d+", key) else rows.required(row, "sub_task")
         is_reply = rows.holds_reply(row) and task in TASKS and "choices" not in row
         options = lettered([""] * TASKS[task]) if is_reply else rows.options_of(row, "choices")
@@ -48,7 +49,8 @@ class Blink(Published):
             raise ValueError("no choices")
         details = {"task": task, "prompt": rows.question_of(row, "prompt") and str(row["prompt"])} | options
         answers, pictures = rows.answers_of(row.get("answer"), options), rows.numbered_pictures(row)
-        return self.item(Question(key, row[PLACE], text, options, answers, pictures, details=details), {"task": task})
+        question = Question(key, row[PLACE], text, options, answers, pictures, rows.split_in(key), details)
+        return self.item(question, {"task": task})
 
     def our_parts(self, question: Question) -> list[Part]:
         return super().our_parts(question) if self.options.prompt else question.interleaved(_prompt(question))

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any
 
@@ -18,7 +20,7 @@ from coherence_eval.benchmarks.schema import cell_id
 from coherence_eval.benchmarks.table_benchmark import PLACE, Note
 from coherence_eval.console import say
 from coherence_eval.files import Json
-from coherence_eval.problems import UsageError, spreadsheet_cell
+from coherence_eval.problems import DataError, UsageError, several, spreadsheet_cell
 
 _GROUPINGS = ("category", "l2-category", "split")
 
@@ -31,6 +33,7 @@ class FileOptions(ChoiceOptions):
 class Choice(MultipleChoice):
     name = "choice"
     data_files = ("*.tsv", "*.parquet", "*.csv", "*.jsonl")
+    id_columns = ("index", "id", "idx")
     picture_columns = ("image", "image_path")
     files_are_datasets = True
     options_type = FileOptions
@@ -43,11 +46,9 @@ class Choice(MultipleChoice):
         return parsers.vlmevalkit(reply, options)
 
     def parse(self, row: Json, source: Source) -> Item[Questions]:
-        key, text = rows.key_of(row, "index", "id"), rows.question_of(row)
-        options = rows.texts_at(row, *filter(row.__contains__, ascii_uppercase))
+        key, text = rows.key_of(row, *self.id_columns), rows.question_of(row)
+        options = rows.texts_at(row, *_option_columns(row))
         answers, hint = rows.answers_of(row.get("answer"), options), rows.text_at(row, "hint")
-        if not options and ("A" not in row or any(answer in ascii_uppercase for answer in answers if len(answer) == 1)):
-            raise ValueError("no options: give them in columns named A, B and so on")
         pictures, groups = row.get("image") or row.get("image_path") or (), rows.texts_at(row, *_GROUPINGS)
         question = Question(
             key,
@@ -63,12 +64,23 @@ class Choice(MultipleChoice):
 
     def sets(self, items: Iterable[Item[Questions]]) -> list[list[str]]:
         questions = self._of_the_split([item.content[0] for item in items])
-        if any(question.pictures for question in questions):
+        file = questions[0].split[0]
+        if not any(question.options for question in questions):
+            raise DataError(f"{file} has no options: give them in columns named A, B and so on")
+        cause = "there are no options, so it is an open question"
+        self.notes += [Note(question.where, cause) for question in questions if not question.options]
+        if not any(question.pictures for question in questions):
+            say(f"Note: {file} has no pictures, which would be in a column named image or image_path.")
+        else:
             # As VLMEvalKit does, so that both count the same items.
             empty = {one.key: one for one in questions if "image" in one.details and not one.pictures}
             self.notes += [Note(one.where, "the image is empty, so it is left out") for one in empty.values()]
             questions = [question for question in questions if question.key not in empty]
-        return circular_sets(questions) if self.options.circular else [[question.key] for question in questions]
+        sets = circular_sets(questions) if self.options.circular else [[question.key] for question in questions]
+        if len(sets) < len(questions):
+            rotations = f"the {len(questions):,} rows of {file} are rotations of {several(len(sets), 'question')}"
+            say(f"Note: {rotations}, and are scored as circular sets. --no-circular scores each row.")
+        return sets
 
     def submission(self, predictions: Mapping[str, Any], items: Iterable[Item[Questions]]) -> tuple[str, bytes] | None:
         if self.options.shuffles or self.options.ablation:
@@ -93,9 +105,19 @@ class Choice(MultipleChoice):
         return [question for question in questions if question.split[1] == self.options.split]
 
 
+def _option_columns(row: Json) -> list[str]:
+    """A lone X or Y is something else, such as a coordinate."""
+    unbroken = "".join(takewhile(row.__contains__, ascii_uppercase))
+    return [letter for letter in ascii_uppercase if letter in row and (letter <= "J" or letter in unbroken)]
+
+
+def _as_cell(text: str) -> str:
+    return text if re.fullmatch(r"-[0-9.,/]+", text) else str(spreadsheet_cell(text))
+
+
 def _as_tsv(table: list[dict[str, str]]) -> bytes:
     present = {name for row in table for name in row}
     names = [name for name in ("index", "question", *ascii_uppercase, *_GROUPINGS, "prediction") if name in present]
     writer = csv.writer(text := io.StringIO(), delimiter="\t", quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerows([names, *([spreadsheet_cell(row.get(name, "")) for name in names] for row in table)])
+    writer.writerows([names, *([_as_cell(row.get(name, "")) for name in names] for row in table)])
     return text.getvalue().encode()

@@ -36,14 +36,14 @@ class Mmmu(Published):
         return LlavaScript(clone)
 
     def parse(self, row: Json, source: Source) -> Item[Questions]:
-        key, is_open = rows.key_of(row, "id"), rows.required(row, "question_type") != "multiple-choice"
+        key, is_open = rows.key_of(row, *self.id_columns), rows.required(row, "question_type") != "multiple-choice"
         # The authors' files of replies have the options by letter.
         written = {"options": list(row["index2ans"].values())} if isinstance(row.get("index2ans"), dict) else row
         options = {} if is_open else rows.options_of(written, "options")
         if not (is_open or options):
             raise ValueError("a multiple-choice question has no options")
         answers, pictures = rows.answers_of(row.get("answer"), options), rows.numbered_pictures(row)
-        question = Question(key, row[PLACE], rows.question_of(row), options, answers, pictures)
+        question = Question(key, row[PLACE], rows.question_of(row), options, answers, pictures, rows.split_in(key))
         return self.item(question, groups_of(row, key) | {"type": "open" if is_open else "multiple-choice"})
 
 

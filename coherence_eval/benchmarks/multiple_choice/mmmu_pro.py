@@ -60,7 +60,7 @@ class MmmuPro(Published):
         return parsers.mmmu_pro(reply, options)
 
     def parse(self, row: Json, source: Source) -> Item[Questions]:
-        key, options = rows.key_of(row, "id"), rows.options_of(row, "options")
+        key, options = rows.key_of(row, *self.id_columns), rows.options_of(row, "options")
         if not options:
             raise ValueError("no options")
         answers, screenshot = rows.answers_of(row.get("answer"), options), dict(enumerate(row.get("image", ()), 1))

@@ -16,6 +16,7 @@ from coherence_eval.files import Json
 class MuirBench(Published):
     name = "muirbench"
     hub = Hub("MUIRBENCH/MUIRBENCH")
+    id_columns = ("idx", "id", "index")
     folder = "data"
     picture_columns = ("image_list",)
 
@@ -23,7 +24,7 @@ class MuirBench(Published):
         return MuirScript(clone)
 
     def parse(self, row: Json, source: Source) -> Item[Questions]:
-        key, options = rows.key_of(row, "idx", "id"), rows.options_of(row, "options")
+        key, options = rows.key_of(row, *self.id_columns), rows.options_of(row, "options")
         if not options:
             raise ValueError("no options")
         answers, pictures = rows.answers_of(row.get("answer"), options), dict(enumerate(row.get("image_list", ()), 1))

@@ -10,9 +10,8 @@ from coherence_eval.benchmarks.schema import cell_id, cell_text, list_in
 from coherence_eval.files import Json
 from coherence_eval.messages import Picture
 
-ID_COLUMNS = ("id", "idx", "index")
 REPLY_COLUMNS = ("response", "full_prediction", "prediction", "raw_output")
-_WITHHELD = ("", "?", "hidden")
+_WITHHELD = ("?", "hidden")
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
 
 
@@ -68,9 +67,14 @@ def answers_of(written: Any, options: Mapping[str, str]) -> tuple[str, ...]:
     if isinstance(written, str) and written.lstrip().startswith(("['", '["')) and written not in options.values():
         with suppress(ValueError):
             written = list_in(written)
-    answers = map(cell_text, written if isinstance(written, list) else [written])
+    answers = filter(None, map(cell_text, written if isinstance(written, list) else [written]))
     named = (_letter(answer, options) if options else answer for answer in answers)
     return tuple(answer for answer in named if answer not in _WITHHELD)
+
+
+def split_in(key: str) -> tuple[str, str]:
+    """Of an id such as validation_Art_Theory_7."""
+    return "", key.partition("_")[0] if "_" in key else ""
 
 
 def numbered_pictures(row: Json) -> dict[int, Picture]:
@@ -84,7 +88,7 @@ def domain_in(key: str) -> str:
 
 
 def _letter(answer: str, options: Mapping[str, str]) -> str:
-    spelt_out = [letter for letter, text in options.items() if text.strip() == answer]
-    if answer not in options and answer not in _WITHHELD and len(spelt_out) == 1:
+    spelt_out = [letter for letter, text in options.items() if cell_id(text) == cell_id(answer)]
+    if answer not in options and len(spelt_out) == 1:
         return spelt_out[0]
     return found[1].upper() if (found := _LETTER.fullmatch(answer)) else answer

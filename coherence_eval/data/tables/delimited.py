@@ -73,7 +73,8 @@ class _Records:
             if not self._taken:
                 return
             (number, first), *later = self._taken
-            if cells is None or (later and len(cells) != self._width):
+            are_rows = not self._is_quoted and all(self._is_whole(line) for _, line in self._taken)
+            if cells is None or (later and (are_rows or len(cells) != self._width)):
                 if whole := [index for index, (_, line) in enumerate(later) if self._is_whole(line)]:
                     self._returned.extendleft(reversed(later[whole[0] :]))
                 if (whole or not later) and not self._is_quoted and self._is_whole(first):

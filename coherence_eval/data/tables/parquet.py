@@ -35,15 +35,23 @@ def parquet_rows(path: Path, file: OpenFile, storage: Storage, picture_columns: 
         yield Fault(path, 1, f"not a whole Parquet file ({one_line(error, 120)}): download or write it again")
         return
     with parquet:
-        last = 0
+        last, ranges = 0, _ranges(parquet)
         for group in range(parquet.num_row_groups):
             number, last = last + 1, last + parquet.metadata.row_group(group).num_rows
             try:
                 for row in _group_rows(parquet, group, file, storage, picture_columns) if number <= last else ():
-                    yield number, row
+                    yield number, {name: ids[number - 1] for name, ids in ranges.items()} | row
                     number += 1
             except _DAMAGE as error:
                 yield Fault(path, number, f"the rows from this one to {last} are damaged ({one_line(error, 120)})")
+
+
+def _ranges(parquet: Any) -> dict[str, range]:
+    """pandas stores an index that counts up as its ends alone."""
+    indices = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+    named = (one for one in indices if isinstance(one, dict) and one["name"])
+    found = {str(one["name"]): range(one["start"], one["stop"], one["step"]) for one in named}
+    return {name: ids for name, ids in found.items() if len(ids) == parquet.metadata.num_rows}
 
 
 def _group_rows(

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import zlib
 from collections.abc import Collection
 from contextlib import suppress
@@ -26,6 +27,8 @@ from coherence_eval.messages import EmbeddedPicture, Picture
 from coherence_eval.problems import one_line
 
 _PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# Also where the first line is damaged. In a CSV's cell, the quotes of an object would be doubled.
+_JSON = re.compile(r'\A\s*(?:\{|\[\s*[{\]])|\n\{ ?"\w+": ?')
 
 
 class Table:
@@ -139,12 +142,12 @@ class Table:
         with open(text.file.fileno(), encoding=encoding, errors="surrogateescape", closefd=False) as file:
             try:
                 file.seek(0)
-                is_json = file.read(4096).lstrip().startswith(("{", "["))
+                is_json = _JSON.search(file.read(2**16))
                 file.seek(0)
                 if not is_json:
                     yield from delimited_rows(path, file, self._picture_columns)
                 else:
-                    yield from _answers_by_id(file, text.size) or json_rows(path, file, MAX_CELL_CHARACTERS)
+                    yield from _rows_of_one_object(file, text.size) or json_rows(path, file, MAX_CELL_CHARACTERS)
             except UnicodeError:
                 yield Fault(path, 1, f"not whole {encoding.upper()} text: save the file as UTF-8")
 
@@ -166,15 +169,16 @@ def _unpacked(path: Path) -> Spool:
     return unpacked
 
 
-def _answers_by_id(file: TextIO, size: int) -> list[tuple[int, Json]]:
-    """The rows of a submission file, which is one object with an answer under each id. None for any other JSON."""
-    rows = []
+def _rows_of_one_object(file: TextIO, size: int) -> list[tuple[int, Json]]:
+    """The rows of one object that has an answer under each id, or a list of rows under each split. Else none."""
+    rows: list[Any] = []
     with suppress(ValueError, RecursionError):
         whole = json.load(file) if size <= MAX_ARRAY_BYTES // 10 else None
         if isinstance(whole, dict) and not whole.keys() & {"id", "idx", "index", "key"}:
-            rows = [(number, {"id": key, "prediction": said}) for number, (key, said) in enumerate(whole.items(), 1)]
+            for key, value in whole.items():
+                rows += value if isinstance(value, list) else [{"id": key, "prediction": value}]
     file.seek(0)
-    return rows
+    return list(enumerate(rows, 1)) if all(isinstance(row, dict) for row in rows) else []
 
 
 def _index(row: Json) -> str:
