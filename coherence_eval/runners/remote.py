@@ -21,10 +21,9 @@ from coherence_eval.runners.connections import http_client, why_unreachable
 from coherence_eval.runners.providers.api_error import ApiError
 from coherence_eval.runners.providers.table import NO_RESPONSE, Endpoint
 from coherence_eval.runners.providers.wire import MALFORMED, Wire, billed, holds
+from coherence_eval.runners.upload_gate import UploadGate
 
 DEFAULT_CONCURRENCY = 32
-# Pictures are in memory only while they upload, so this bounds memory at any concurrency.
-_UPLOADS_AT_ONCE = 32
 # A shorter key, such as "x", would match a model's own words.
 _SHORTEST_SECRET = 16
 _NO_LOGPROBS = "this API gives no log-probabilities, which --protocol pairwise needs: use vllm: or transformers:"
@@ -45,7 +44,7 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         # Without a key, an SDK would look for other credentials on this machine.
         self.key = model.api_key or "EMPTY"
         self.http = http_client(self._address, self.concurrency)
-        self._uploads = asyncio.Semaphore(_UPLOADS_AT_ONCE)
+        self._uploads = UploadGate()
         self.ever_connected = self._ever_answered = False
 
     @property
@@ -108,6 +107,7 @@ class RemoteRunner(ABC, Generic[AnyWire]):
         upload = Upload(self._uploads.release, self.wire.is_form(body))
         try:
             upload.chunks = await asyncio.to_thread(self.wire.serialize, request, body)
+            self._uploads.measured(sum(map(len, upload.chunks)))
             try:
                 async with asyncio.timeout(seconds) as deadline:
                     result = await self._send(request, upload, streamed, listen)

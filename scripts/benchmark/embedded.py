@@ -20,13 +20,13 @@ Run = Callable[[Path, int], tuple[Cost, float]]
 
 
 def figures(source: Path, scratch: Path, run: Run) -> Iterator[list[str]]:
-    Image.frombytes("RGB", (940, 940), Random(0).randbytes(940 * 940 * 3)).save(
+    Image.frombytes("RGB", (2100, 2100), Random(0).randbytes(2100 * 2100 * 3)).save(
         noise := io.BytesIO(), "JPEG", quality=95
     )
     files = (path.read_bytes() for path in sorted(source.rglob("*.jpg")))
     kinds = {
         "the dataset's JPEGs": [one for one in files if one.startswith(b"\xff\xd8")],
-        "1 MB JPEGs": [noise.getvalue()],
+        "5 MB JPEGs": [noise.getvalue()],
     }
     for kind, pictures in kinds.items():
         for form, write in {"TSV": _write_tsv, "Parquet": _write_parquet}.items():
