@@ -1,9 +1,10 @@
 import base64
 import io
+from itertools import product
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from coherence_eval import evaluate
 from tests.support.data import SAMPLE, read_json, records_in, write_lines
@@ -107,17 +108,21 @@ def test_smolvlm_loaded_by_the_caller_runs_the_sample_as_a_function():
 
 
 @pytest.mark.parametrize("benchmark", ["mmmu", "choice"])
-def test_smolvlm_names_the_colours_in_a_parquet_file_and_a_tsv(cli, benchmark):
+def test_smolvlm_answers_a_parquet_file_and_a_tsv(cli, benchmark):
+    """So small a model picks one letter whatever it sees, but its open answers show that each picture arrived."""
     colours, rows = dict(zip("ABC", ("red", "green", "blue"), strict=True)), []
-    for index, (letter, colour) in enumerate(colours.items()):
-        Image.new("RGB", (256, 256), colour).save(file := io.BytesIO(), "PNG")
-        asked = {"question": "<image 1> What colour is this?", "answer": letter}
+    for index, ((letter, colour), options) in enumerate(product(colours.items(), (colours, {}))):
+        ImageDraw.Draw(image := Image.new("RGB", (256, 256), "white")).ellipse((40, 40, 216, 216), colour)
+        image.save(file := io.BytesIO(), "PNG")
+        asked = {"question": "What color is the circle?", "answer": letter if options else colour}
         if benchmark == "mmmu":
-            picture = {"bytes": file.getvalue(), "path": None}
-            rows.append(mmmu_row(f"dev_Art_{index}", options=str([*colours.values()]), image_1=picture, **asked))
+            kind = {"question_type": "multiple-choice" if options else "open", "options": str([*options.values()])}
+            rows.append(mmmu_row(f"dev_Art_{index}", image_1={"bytes": file.getvalue(), "path": None}, **asked, **kind))
         else:
-            rows.append({"index": index, "image": base64.b64encode(file.getvalue()).decode()} | asked | colours)
+            rows.append({"index": index, "image": base64.b64encode(file.getvalue()).decode()} | asked | options)
     data = write_parquet("q.parquet", rows) if benchmark == "mmmu" else write_table("q.tsv", rows)
     flags = "--benchmark", benchmark, "--model", f"transformers:{SMOLVLM}", *LOCAL, "--max-tokens", 8
     assert cli("run", data, *flags).code == 0
-    assert read_json(FOLDER / benchmark / "summary.json")["correct"] == 3
+    records = records_in(FOLDER / benchmark, "*_answers.jsonl")
+    assert [record["prediction"] in colours for record in records[::2]] == [True] * 3
+    assert [record["scores"]["accuracy"] for record in records[1::2]] == [1] * 3
