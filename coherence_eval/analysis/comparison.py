@@ -78,7 +78,7 @@ def compare_runs(runs: Sequence[Run], by: Sequence[str] = ()) -> list[Comparison
     for grouping in by:
         if grouping not in (known := groupings_of(runs)):
             raise UsageError(f"these results cannot be split by {grouping}: choose {', '.join(known)}")
-    alike = [(a, b) for a, b in combinations(runs, 2) if _subject(a) == _subject(b)]
+    alike = [(a, b) for a, b in combinations(runs, 2) if a.manifest.family == b.manifest.family]
     pairs = [(a, b) for a, b in alike if a.task == b.task] or alike
     if not pairs:
         raise UsageError(
@@ -94,10 +94,6 @@ def compare_runs(runs: Sequence[Run], by: Sequence[str] = ()) -> list[Comparison
         for index, adjusted in zip(family, holm([found[index].result.p_value for index in family]), strict=True):
             found[index] = replace(found[index], p_adjusted=adjusted)
     return found
-
-
-def _subject(run: Run) -> tuple[str, str]:
-    return run.manifest.benchmark, run.manifest.dataset
 
 
 def _compare_pair(first: Run, second: Run, by: Sequence[str]) -> list[Comparison]:

@@ -136,8 +136,7 @@ def _variant_boards(runs: Sequence[Run]) -> list[Scoreboard]:
     """One model's full task, ablations and other variants side by side."""
     families: dict[tuple[str, bool], list[Run]] = defaultdict(list)
     for task in by_task(runs):
-        first = task[0].manifest
-        families[f"{first.benchmark} {first.dataset}".strip(), first.phase == "judge"] += task
+        families[task[0].manifest.family, task[0].manifest.phase == "judge"] += task
     boards = []
     for (benchmark, _), family in families.items():
         metrics = [metric for metric in shared_metrics(family) if metric.headline]

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from string import ascii_uppercase
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator
@@ -11,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator
 from coherence_eval.benchmarks.base import Item, Source
 from coherence_eval.benchmarks.choices import chosen_option
 from coherence_eval.benchmarks.interleaving import IMAGE_TAG, fill_tags
+from coherence_eval.benchmarks.question import lettered
 from coherence_eval.benchmarks.schema import Identifier, Words
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Part, Picture, Reply, Text
@@ -61,7 +61,4 @@ def content_key(row: Json) -> str:
 def _labelled(options: dict[str, str] | list[str]) -> dict[str, str]:
     if isinstance(options, dict):
         return {label.strip().upper(): text for label, text in options.items()}
-    if len(options) > len(ascii_uppercase):
-        raise ValueError("more than 26 options")
-    pairs = zip(ascii_uppercase, options, strict=False)
-    return {label: re.sub(rf"^\s*\(?{label}[.:)]\s*", "", text) for label, text in pairs}
+    return {label: re.sub(rf"^\s*\(?{label}[.:)]\s*", "", text) for label, text in lettered(options).items()}

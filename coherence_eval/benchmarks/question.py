@@ -1,8 +1,9 @@
 """One row of a multiple-choice file, and the places of its pictures."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from string import ascii_uppercase
 
 from coherence_eval.benchmarks.interleaving import IMAGE_TAG
@@ -36,12 +37,16 @@ class Question:
         return f"{self.place} ({self.key})"
 
     @property
+    def texts(self) -> tuple[str, ...]:
+        return self.text, *self.options.values()
+
+    @property
     def markers(self) -> list[int]:
-        return [int(number) for text in (self.text, *self.options.values()) for number in MARKER.findall(text)]
+        return [int(number) for text in self.texts for number in MARKER.findall(text)]
 
     @property
     def lacks_pictures(self) -> bool:
-        tags = (tag for text in (self.text, *self.options.values()) for tag in IMAGE_TAG.findall(text))
+        tags = (tag for text in self.texts for tag in IMAGE_TAG.findall(text))
         return any(not tag or int(tag) not in self.pictures for tag in tags)
 
     @property
@@ -54,8 +59,7 @@ class Question:
 
     def numbered(self) -> "Question":
         """With every marker that has a picture written as <image N>. A bare one takes the next picture."""
-        texts = (self.text, *self.options.values())
-        if not (tags := IMAGE_TAG.findall(" ".join(texts))):
+        if not (tags := IMAGE_TAG.findall(" ".join(self.texts))):
             return self
         numbers = {int(tag) for tag in tags if tag}
         shift = int(0 in numbers)
@@ -65,8 +69,7 @@ class Question:
             number = int(found[1]) + shift if found[1] else next(free, None)
             return f"<image {number}>" if number in self.pictures else found[0]
 
-        text, *options = (IMAGE_TAG.sub(marker, text) for text in texts)
-        return replace(self, text=text, options=dict(zip(self.options, options, strict=True)))
+        return self._rewritten(partial(IMAGE_TAG.sub, marker))
 
     def rotated(self, steps: int) -> "Question":
         """The letters stay, and each option moves up by this many."""
@@ -81,8 +84,7 @@ class Question:
         return dict(zip(letters, letters[steps:] + letters[:steps], strict=True))
 
     def without_pictures(self) -> "Question":
-        text, *options = (MARKER.sub(r"[picture \1]", text) for text in (self.text, *self.options.values()))
-        return replace(self, text=text, options=dict(zip(self.options, options, strict=True)), pictures={})
+        return replace(self._rewritten(partial(MARKER.sub, r"[picture \1]")), pictures={})
 
     def interleaved(self, prompt: str) -> list[Part]:
         """The prompt with a picture at each marker, after the pictures that have none."""
@@ -96,6 +98,10 @@ class Question:
         unplaced = (picture for number, picture in self.pictures.items() if number not in placed)
         everything = (*unplaced, *parts, Text(prompt[start:]))
         return [part for part in everything if isinstance(part, Picture) or part.text.strip()]
+
+    def _rewritten(self, change: Callable[[str], str]) -> "Question":
+        text, *options = map(change, self.texts)
+        return replace(self, text=text, options=dict(zip(self.options, options, strict=True)))
 
 
 Questions = tuple[Question, ...]

@@ -56,6 +56,11 @@ class TableBenchmark(Benchmark[Content]):
     def joined(self, rows: Sequence[Item[Content]]) -> Item[Content]:
         """The item that several rows make up. It has the key of the first."""
 
+    @property
+    def may_need_submission(self) -> bool:
+        """Known after `survey`, without reading an item or a record again."""
+        return False
+
     def submission(self, predictions: Mapping[str, Any], items: Iterable[Item[Content]]) -> tuple[str, bytes] | None:
         """The suffix and the content of the file that the authors score, where only they have the answers."""
         return None

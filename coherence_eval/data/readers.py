@@ -13,7 +13,6 @@ from coherence_eval.problems import DataError
 MAX_ROW_CHARACTERS = 4_000_000
 MAX_ARRAY_BYTES = 250 * 2**20
 _TOO_LONG = "the row is over the limit of {:,} characters"
-_UNDECODED = re.compile("[\ud800-\udfff]")
 _ARRAY_START = re.compile(r"\s*\[\s*[{\]]")
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 
@@ -51,7 +50,11 @@ def json_rows(path: Path, file: TextIO, longest: int) -> Rows:
 
 def is_undecoded(text: str) -> bool:
     """Whether it holds bytes that were not UTF-8."""
-    return not text.isascii() and _UNDECODED.search(text) is not None
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def _lines(file: TextIO, longest: int) -> Iterator[tuple[int, str]]:
@@ -93,11 +96,10 @@ def _array_rows(path: Path, file: TextIO, longest: int) -> Iterator[tuple[int, s
 def _parse_row(text: str, longest: int) -> dict[str, Any]:
     if len(text) > longest:
         raise ValueError(_TOO_LONG.format(longest))
+    if is_undecoded(text):
+        raise ValueError("not UTF-8 text: save the file as UTF-8")
     try:
-        text.encode()
         row = json.loads(text.removeprefix("\ufeff"))
-    except UnicodeEncodeError:
-        raise ValueError("not UTF-8 text: save the file as UTF-8") from None
     except json.JSONDecodeError as error:
         raise ValueError(f"not valid JSON: {error.msg} (column {error.colno})") from None
     except RecursionError:

@@ -13,7 +13,7 @@ from coherence_eval.store.run import Run
 
 
 def write_submission(run: Run, splits: Sequence[Split]) -> None:
-    if not isinstance(benchmark := splits[0].benchmark, TableBenchmark):
+    if not isinstance(benchmark := splits[0].benchmark, TableBenchmark) or not benchmark.may_need_submission:
         return
     own = [split for split in splits if benchmark.dataset_of(split.source) == run.manifest.dataset]
     items = (split.item(key) for split in own for key in split.entries)

@@ -75,8 +75,13 @@ class Manifest:
     """The key of each selected item, with its groups."""
 
     @property
+    def family(self) -> str:
+        """What its task is a variant of."""
+        return " ".join(filter(None, (self.benchmark, self.dataset)))
+
+    @property
     def task(self) -> str:
-        return " ".join(filter(None, (self.benchmark, self.dataset, self.variant)))
+        return " ".join(filter(None, (self.family, self.variant)))
 
     @property
     def data_folder(self) -> Path:

@@ -46,6 +46,8 @@ class MultipleChoice(TableBenchmark[Questions]):
     """Of several that a row has, the first counts."""
     balanced_by: ClassVar[str | None] = None
     """The grouping whose means the authors average, if they do not take the mean over items."""
+    is_scored_by_authors = False
+    """They take a submission for its split, even if the data has the answers."""
     options: ChoiceOptions
 
     def __init__(self, options: ChoiceOptions, template: str = "choice_direct", *variants: str | None) -> None:
@@ -157,6 +159,11 @@ class MultipleChoice(TableBenchmark[Questions]):
             "missed_by_official_parser": sum(one.get(LENIENT.name, 0) > one.get(ACCURACY.name, 0) for one in seen),
             "items_without_answer": sum(ACCURACY.name not in one for one in seen),
         }
+
+    @property
+    def may_need_submission(self) -> bool:
+        is_probe = self.options.shuffles or self.options.ablation
+        return not is_probe and (self.is_scored_by_authors or bool(self._splits_without_answers))
 
     def has_answers(self, item: Item[Questions]) -> bool:
         return item.content[0].split not in self._splits_without_answers

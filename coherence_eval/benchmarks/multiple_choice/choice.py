@@ -83,8 +83,6 @@ class Choice(MultipleChoice):
         return sets
 
     def submission(self, predictions: Mapping[str, Any], items: Iterable[Item[Questions]]) -> tuple[str, bytes] | None:
-        if self.options.shuffles or self.options.ablation:
-            return None
         table, is_needed = [], False
         for item in (item for item in items if item.key in predictions):
             is_needed = is_needed or not self.has_answers(item)

@@ -30,6 +30,7 @@ class Published(MultipleChoice):
         if self.split is None:
             raise UsageError(f"{self.name} has no split named {options.split}: choose {', '.join(self.splits)}")
         super().__init__(options, template, None if self.split == self.splits[0] else self.split, *variants)
+        self.is_scored_by_authors = self.split == "test" != self.splits[0]
         shards = f"{self.split}-*.parquet"
         self.data_files = (f"{self.folder}/{shards}", shards, "*.parquet", "*.jsonl")
         self._authors = self.authors(options.official) if options.official else None
@@ -58,8 +59,7 @@ class Published(MultipleChoice):
         return theirs or super().rubric(question, response)
 
     def submission(self, predictions: Mapping[str, Any], items: Iterable[Item[Questions]]) -> tuple[str, bytes] | None:
-        is_scored_by_authors = self.split == "test" != self.splits[0] or not all(map(self.has_answers, items))
-        if not is_scored_by_authors or self.options.shuffles or self.options.ablation:
+        if not self.is_scored_by_authors and all(map(self.has_answers, items)):
             return None
         answers = {key: self.submitted(letters_in(prediction)[0]) for key, prediction in predictions.items()}
         return ".json", json_line(answers, indent=2)

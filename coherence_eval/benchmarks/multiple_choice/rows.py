@@ -88,7 +88,9 @@ def domain_in(key: str) -> str:
 
 
 def _letter(answer: str, options: Mapping[str, str]) -> str:
+    if answer in options:
+        return answer
     spelt_out = [letter for letter, text in options.items() if cell_id(text) == cell_id(answer)]
-    if answer not in options and len(spelt_out) == 1:
+    if len(spelt_out) == 1:
         return spelt_out[0]
     return found[1].upper() if (found := _LETTER.fullmatch(answer)) else answer
