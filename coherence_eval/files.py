@@ -70,6 +70,11 @@ def safe_name(name: str) -> str:
     return name if name.strip(".") else "_" + name
 
 
+def natural_order(name: str) -> list[tuple[str, int]]:
+    """A sort key under which step-900 comes before step-1000."""
+    return [(text.casefold(), int(digits or -1)) for text, digits in re.findall(r"([^0-9]*)([0-9]{0,30})", name)]
+
+
 def absolute(path: Path) -> Path:
     """Without following links: in the Hub's cache, a file's neighbours are beside the link."""
     return Path(os.path.abspath(path.expanduser()))

@@ -12,7 +12,7 @@ from coherence_eval import open_files
 from coherence_eval.console import Console, say
 from coherence_eval.problems import FunctionFailed, RunStopped, UsageError
 
-COMPLETE, INCOMPLETE, BAD_USAGE, INTERRUPTED = 0, 1, 2, 130
+COMPLETE, INCOMPLETE, BAD_USAGE, WORSE, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 def guarded(command: Callable[[], int]) -> int:

@@ -257,6 +257,18 @@ class Illustrating(Checked):
     """The price of one drawn picture."""
 
 
+@dataclass(frozen=True)
+class Access:
+    """An address and its key, as a suite gives them. No variable replaces either."""
+
+    address: str | None
+    key: str | None = field(repr=False)
+    address_setting: str
+    """Where the address is written, in words."""
+    key_setting: str
+    """The variable that holds the key, or the option that would name it."""
+
+
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Options:
@@ -277,6 +289,8 @@ class Options:
     presets: Annotated[Presets, _NO_FLAG] = field(default_factory=Presets)
     """What config files said, so that a run can tell where an option came from."""
     api_key: Annotated[str | None, _NO_FLAG] = field(default=None, repr=False)
+    access: Annotated[dict[str, Access], _NO_FLAG] = field(default_factory=dict)
+    """By the option that names the role's model."""
     answering: Annotated[str | None, _NO_FLAG] = None
     """The model under test, where one is run: the address and the key that were given are its own."""
 

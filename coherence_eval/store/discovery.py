@@ -82,12 +82,7 @@ def _is_put_away(folder: Path) -> bool:
 
 
 def _label(file: ResultFile) -> str:
-    """The model is its folder's name, so renaming the folder renames the row."""
-    answers = file.phases[0]
-    subfolder, folders = answers.manifest.subfolder, answers.path.parents
-    depth = None if subfolder is None else len(Path(subfolder).parts)
-    tag = answers.manifest.tag if depth is None or depth >= len(folders) else folders[depth].name
-    return ", ".join([tag, *(phase.path.parent.name.replace("-by-", " by ", 1) for phase in file.phases[1:])])
+    return ", ".join([file.tag, *(phase.path.parent.name.replace("-by-", " by ", 1) for phase in file.phases[1:])])
 
 
 def _without_repeats(files: list[ResultFile]) -> list[ResultFile]:

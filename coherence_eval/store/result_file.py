@@ -64,6 +64,18 @@ class ResultFile:
         """From the model's answers to this file."""
         return [*self.before.phases, self] if self.before else [self]
 
+    @property
+    def tag_folder(self) -> Path | None:
+        answers = self.phases[0]
+        subfolder, folders = answers.manifest.subfolder, answers.path.parents
+        depth = None if subfolder is None else len(Path(subfolder).parts)
+        return None if depth is None or depth >= len(folders) else folders[depth]
+
+    @property
+    def tag(self) -> str:
+        """The model is its folder's name, so renaming the folder renames the row."""
+        return self.tag_folder.name if self.tag_folder else self.phases[0].manifest.tag
+
 
 def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = False) -> ResultFile:
     manifest = read_manifest(path)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Metric, Row
@@ -13,6 +14,7 @@ from coherence_eval.benchmarks.thinking import rules_differ
 from coherence_eval.data.sources import Origin
 from coherence_eval.files import Json
 from coherence_eval.store.decision import Decision
+from coherence_eval.store.listing import Listing, read_listing
 from coherence_eval.store.manifest import Manifest
 from coherence_eval.store.protocol import Protocol, protocol_of
 from coherence_eval.store.records import attempts_in
@@ -29,6 +31,25 @@ class Run:
     @property
     def manifest(self) -> Manifest:
         return self.files[0].manifest
+
+    @property
+    def folder(self) -> Path | None:
+        """That of its tag, which also holds the model's runs of other tasks. None for a file that is in none."""
+        return self.files[0].tag_folder
+
+    @property
+    def tag(self) -> str:
+        return self.files[0].tag
+
+    @cached_property
+    def listing(self) -> Listing:
+        return read_listing(self.folder) if self.folder else Listing()
+
+    @property
+    def title(self) -> str:
+        """Its label for readers: a suite's name for the model takes the place of the tag."""
+        is_named = self.listing.label and self.label.startswith(self.tag)
+        return self.listing.label + self.label.removeprefix(self.tag) if is_named else self.label
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
