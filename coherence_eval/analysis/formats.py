@@ -94,15 +94,21 @@ def as_delimited(records: Sequence[Json], delimiter: str, last: Sequence[Json] =
     return text.getvalue().removesuffix("\n")
 
 
-def as_png(tables: Sequence[Table]) -> bytes:
-    from matplotlib import font_manager, rc_context
-    from matplotlib.figure import Figure
+def text_style() -> dict[str, Any]:
+    """Matplotlib's settings under which a name stays text, and Chinese has a font if one is installed."""
+    from matplotlib import font_manager
 
     installed = font_manager.get_font_names()
-    style = {"text.parse_math": False, "font.family": ["DejaVu Sans", *(f for f in _CHINESE_FONTS if f in installed)]}
+    return {"text.parse_math": False, "font.family": ["DejaVu Sans", *(f for f in _CHINESE_FONTS if f in installed)]}
+
+
+def as_png(tables: Sequence[Table]) -> bytes:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
     heights = [len(table.rows) + len(_note_lines(table)) * 0.7 + 3.5 for table in tables]
     widths = [[width + 3 for width in _column_widths(table)] for table in tables]
-    with rc_context(style), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+    with rc_context(text_style()), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         figure = Figure(figsize=(max(map(sum, widths)) * 0.088, sum(heights) * 0.3))
         axes = figure.subplots(len(tables), squeeze=False, height_ratios=heights)[:, 0]
         figure.subplots_adjust(0, 0, 1, 1, hspace=0)
