@@ -41,7 +41,7 @@ class Checked:
         for name, value in vars(self).items():
             if name == "seed" or isinstance(value, bool) or not isinstance(value, int | float):
                 continue
-            may_be_zero = getattr(type(self), name) == 0 or name.endswith(("price", "reasks", "retry_seconds"))
+            may_be_zero = getattr(type(self), name) == 0 or name.endswith(("price", "reasks", "retry_seconds", "step"))
             if not (0 < value < float("inf") or (may_be_zero and value == 0)):
                 raise UsageError(f"{flag(name)} must be {'0 or more' if may_be_zero else 'above 0'}, not {value}")
 
@@ -257,6 +257,24 @@ class Illustrating(Checked):
     """The price of one drawn picture."""
 
 
+@_flags("Training")
+@dataclass(frozen=True)
+class Tracking(Checked):
+    tracker: Literal["wandb", "mlflow", "tensorboard", "trackio"] | None = None
+    """Log the scores there. Each needs the extra of its name. Its failure never fails the run."""
+    step: int | None = None
+    """The training step of these weights, for the tracker and for figures."""
+    tracker_run: str | None = None
+    """Names the tracker's run. The tag without the step's number, unless set."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.step and self.step >= 2**63:
+            raise UsageError(f"--step must be below 2**63, not {self.step}")
+        if self.tracker_run and not self.tracker:
+            raise UsageError("--tracker-run names a run in a tracker: add --tracker, or leave it out")
+
+
 @dataclass(frozen=True)
 class Access:
     """An address and its key, as a suite gives them. No variable replaces either."""
@@ -282,6 +300,7 @@ class Options:
     stopping: Stopping = field(default_factory=Stopping)
     judging: Judging = field(default_factory=Judging)
     illustrating: Illustrating = field(default_factory=Illustrating)
+    tracking: Tracking = field(default_factory=Tracking)
     variant: Annotated[Json, _NO_FLAG] = field(default_factory=dict)
     """The options that were given for the benchmark, which checks them itself."""
     functions: Annotated[dict[str, Callable[..., Any]], _NO_FLAG] = field(default_factory=dict)
