@@ -19,6 +19,7 @@ from coherence_eval.problems import FunctionFailed, UsageError
 from coherence_eval.runners.registry import function_spec
 from coherence_eval.store.discovery import scored, tell_apart
 from coherence_eval.store.run import Run
+from coherence_eval.trackers import track, warn_if_missing
 from coherence_eval.upstream.published_harness import PublishedHarness
 from coherence_eval.upstream.results import load_runs
 
@@ -69,9 +70,12 @@ def evaluate(
     layout, reasking = standard_layout(command.output_dir, command.tag), Reasking(command.reasks)
     try:
         with quietly(quiet):
-            return run_model(
+            warn_if_missing(chosen.tracking)
+            evaluation = run_model(
                 Path(data), command.model, chosen, layout, reasking, PublishedHarness(), baselines=baselines
             )
+            track(evaluation, chosen.tracking)
+            return evaluation
     except FunctionFailed as failed:
         error = failed.error
     # Outside the handler, so that the traceback is the function's alone.
@@ -83,11 +87,23 @@ def load_results(*paths: str | Path) -> list[Run]:
     return scored(load_runs(*map(Path, paths)))
 
 
-def compare(*paths: Results | Sequence[Results], by: str | Sequence[str] = ()) -> list[dict[str, Any]]:
-    """The rows of `coherence-eval compare --format json`, for paths or what `evaluate` and `load_results` return."""
-    from coherence_eval.analysis.comparison import compare_runs
+def compare(
+    *paths: Results | Sequence[Results],
+    by: str | Sequence[str] = (),
+    baseline: Results | Sequence[Results] | None = None,
+    metric: str | None = None,
+) -> list[dict[str, Any]]:
+    """The rows of `coherence-eval compare --format json`, for paths or what `evaluate` and `load_results` return.
 
-    comparisons = compare_runs(_runs_in(paths), [by] if isinstance(by, str) else by)
+    `baseline` is any of those, or a tag or label among them. `metric` adds the rows of one that is no headline.
+    """
+    from coherence_eval.analysis.comparison import compare_runs
+    from coherence_eval.analysis.pairs import split_baseline
+
+    runs, baselines = _runs_in(paths), list[Run]()
+    if baseline is not None:
+        runs, baselines = split_baseline(runs, baseline if isinstance(baseline, str) else _runs_in([baseline]))
+    comparisons = compare_runs(runs, [by] if isinstance(by, str) else by, baselines=baselines, metric=metric)
     return [comparison.record() for comparison in comparisons]
 
 

@@ -42,9 +42,12 @@ def run(
     from coherence_eval.engine.layout import standard_layout
     from coherence_eval.engine.plan import Reasking
     from coherence_eval.engine.run import run_model
+    from coherence_eval.trackers import track, warn_if_missing
     from coherence_eval.upstream.published_harness import PublishedHarness
 
     options = replace(options, variant=changed(variant), presets=presets)
-    return finish(
-        run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks), PublishedHarness())
-    )
+    warn_if_missing(options.tracking)
+    evaluation = run_model(data, model, options, standard_layout(output_dir, tag), Reasking(reasks), PublishedHarness())
+    code = finish(evaluation)
+    track(evaluation, options.tracking)
+    return code

@@ -13,6 +13,7 @@ from coherence_eval.config.options import (
     Judging,
     Options,
     Selection,
+    Tracking,
     Transport,
     changed,
 )
@@ -37,6 +38,7 @@ def score(
     policy: ImagePolicy = ImagePolicy(),
     transport: Transport = Transport(),
     engine: Engine = Engine(),
+    tracking: Tracking = Tracking(),
 ) -> int:
     """Score stored or outside predictions, without the model under test.
 
@@ -58,12 +60,19 @@ def score(
         Names the outside predictions' model. The file's name, unless set.
     """
     from coherence_eval.cli.printing import finish
+    from coherence_eval.engine.evaluation import Evaluation
     from coherence_eval.engine.layout import standard_layout
     from coherence_eval.engine.outside import score_outside
     from coherence_eval.engine.stored_answers import score_stored
+    from coherence_eval.trackers import track, warn_if_missing
     from coherence_eval.upstream.mir_results import is_sampler_file, read_sampled
     from coherence_eval.upstream.published_harness import PublishedHarness
     from coherence_eval.upstream.results import is_stored
+
+    def conclude(evaluation: Evaluation) -> int:
+        code = finish(evaluation)
+        track(evaluation, tracking)
+        return code
 
     options = Options(
         selection=selection,
@@ -78,8 +87,9 @@ def score(
     )
     if transport.cancel_batches and not judging.judge:
         raise UsageError("score cancels only a judge's batches: name the --judge, or cancel with `run`")
+    warn_if_missing(tracking)
     if is_stored(predictions, data):
-        return finish(score_stored(predictions, data, options, PublishedHarness(reparse=True)))
+        return conclude(score_stored(predictions, data, options, PublishedHarness(reparse=True)))
     layout = standard_layout(output_dir, tag)
     rows = None
     if selection.benchmark.lower() == "mir" and is_sampler_file(predictions):
@@ -88,4 +98,4 @@ def score(
     elif skipped_rows is not None:
         raise UsageError("--skipped-rows is for the results of MIR's sampler: leave it out")
     dialect = PublishedHarness()
-    return finish(score_outside(predictions, data, options, layout, dialect, only_predicted=partial, rows=rows))
+    return conclude(score_outside(predictions, data, options, layout, dialect, only_predicted=partial, rows=rows))

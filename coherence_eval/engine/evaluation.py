@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from coherence_eval.engine.flat_metrics import flat_metrics
 from coherence_eval.files import Json
 from coherence_eval.store.run import Run
 
@@ -20,6 +21,11 @@ class Evaluation:
     @property
     def summary(self) -> Json:
         return self.summaries[0]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Every figure as a plain number, under keys such as coherence/exact and coherence/domain/NAME/exact."""
+        return flat_metrics(self.runs, self.summaries)
 
     @property
     def complete(self) -> bool:
