@@ -157,6 +157,15 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
+def against_the_best(p_value: float, runs: int) -> float:
+    """Bonferroni's correction for a test against whichever of these runs scored best.
+
+    The true best is dropped only if one of its `runs - 1` rivals beats it, whichever that is. Holm's steps would
+    not do, since they relax the threshold after a lucky winner has beaten the others.
+    """
+    return min(1.0, p_value * (runs - 1))
+
+
 def _bonett_price(gained: int, lost: int, pairs: int) -> Interval:
     """For a difference of paired shares. A bootstrap's interval shrinks to nothing where few items differ."""
     up, down = (gained + 1) / (pairs + 2), (lost + 1) / (pairs + 2)

@@ -1,0 +1,145 @@
+"""Whether any run is worse than its baseline, or could not be tested."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from coherence_eval.analysis.comparison import Comparison, by_pair, compare_pair, overall, pairing, with_holm
+from coherence_eval.analysis.findings import basis, gap, metric_title
+from coherence_eval.analysis.pairs import Pair, pairs_by_task, runs_of
+from coherence_eval.analysis.ranking import LEAST_SHARE
+from coherence_eval.analysis.titles import Titles
+from coherence_eval.analysis.verdict_metric import chosen_metric
+from coherence_eval.benchmarks.base import UNSEEN, Metric, Row
+from coherence_eval.files import natural_order
+from coherence_eval.problems import UsageError, several
+from coherence_eval.store.decision import Decision
+from coherence_eval.store.run import Run
+
+_FEWEST_ITEMS = 6
+"""With fewer, McNemar's test is within noise even if every item is lost."""
+
+
+@dataclass
+class Gate:
+    """A line for each run that does not simply pass."""
+
+    worse: list[str] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def check_gate(pairs: Sequence[Pair], comparisons: Sequence[Comparison], metric_name: str | None) -> Gate:
+    """Each pair is a baseline and a run."""
+    gate, tests = Gate(), by_pair(comparisons)
+    for task, own in pairs_by_task(pairs).items():
+        titles, metric = Titles(runs_of(own)), chosen_metric(runs_of(own), metric_name)
+        if metric is None:
+            gate.untested.append(f"the runs of {task} share no scores: judge them with `coherence-eval score --judge`")
+            continue
+        if metric.lower_is_better is None:
+            raise UsageError(f"neither a higher nor a lower {metric.name} is better: choose another --metric")
+        at_worst = _at_worst(own, metric)
+        for baseline, run in sorted(own, key=lambda pair: natural_order(pair[1].title)):
+            test = overall(tests[id(baseline), id(run)], metric.name)
+            name, subject = titles.of(run), f"{titles.of(run)} on {task}"
+            loss = f"{name} is worse than {titles.of(baseline)} on {task}, in {metric_title(metric)}"
+            if test is None:
+                gate.untested.append(f"{subject} shares no scored item with the baseline: use the same data")
+            elif decision := stored_decision(test):
+                if decision.verdict == "worse":
+                    gate.worse.append(f"{loss}, as its early stop decided after {decision.items:,} items")
+            elif test.stopped_early:
+                gate.untested.append(
+                    f"{subject} has no decision against this baseline on {metric.name}, and "
+                    f"{'the baseline' if baseline.stopped_early else 'it'} stopped early: finish it without --against"
+                )
+            elif _is_loss(test):
+                gate.worse.append(f"{loss} by {gap(test)} {basis(test)}")
+            elif (unseen := _unseen(baseline, run)) and at_worst.get(id(run), True):
+                gate.untested.append(
+                    f"{subject} could hide a loss in the {several(unseen, 'item')} that it or the baseline never saw: "
+                    "finish the incomplete run"
+                )
+            elif test.n < LEAST_SHARE * (most := _most_scored(baseline, run, metric)):
+                gate.untested.append(
+                    f"{subject} could be compared on only {test.n:,} of {most:,} items: fix the lacking {metric.name}, "
+                    "or use the same data"
+                )
+            elif test.n < min(_FEWEST_ITEMS, items := max(len(baseline.rows), len(run.rows))):
+                gate.untested.append(
+                    f"{subject} shares only {several(test.n, 'item')} with the baseline: use the same data and --limit"
+                )
+            elif test.n < _FEWEST_ITEMS:
+                gate.notes.append(f"{subject} passes on only {several(test.n, 'item')}, too few to show a loss")
+            elif test.n < items:
+                gate.notes.append(f"{subject} passes on the {test.n:,} of {items:,} items that could be compared")
+    return gate
+
+
+def stored_decision(test: Comparison) -> Decision | None:
+    """That of the second run's early stop, if it was against the first run and on this metric."""
+    decision = test.second.decision
+    if not (decision and decision.is_reached and test.second.stopped_early) or test.first.stopped_early:
+        return None
+    # A decision holds only the baseline's name, which other results may have taken since.
+    low, high = decision.interval
+    fits = low - 1e-9 <= test.result.difference <= high + 1e-9 and len(test.first.rows) >= decision.population
+    return decision if fits and (decision.baseline, decision.metric) == (test.first.label, test.metric.name) else None
+
+
+def _is_loss(test: Comparison) -> bool:
+    return test.beyond_noise and test.direction < 0
+
+
+def _at_worst(pairs: Sequence[Pair], metric: Metric) -> dict[int, bool]:
+    """By each run's id, whether it would lose if every unseen item went the baseline's way. Empty without bounds."""
+    if metric.limits is None or not any(_unseen(*pair) for pair in pairs):
+        return {}
+    worst, best = reversed(metric.limits) if metric.lower_is_better else metric.limits
+    tests = {
+        id(run): test
+        for baseline, run in pairs
+        for test in compare_pair(
+            _filled(baseline, metric, best), _filled(run, metric, worst, _lost_rows(baseline, run)), [metric]
+        )
+    }
+    return dict(zip(tests, map(_is_loss, with_holm(list(tests.values()))), strict=True))
+
+
+def _filled(run: Run, metric: Metric, score: float, more: Sequence[Row] = ()) -> Run:
+    def filled(row: Row) -> Row:
+        return structs.replace(row, status="ok", scores=dict.fromkeys(metric.parts or [metric.name], score))
+
+    files = [
+        replace(file, rows=[filled(row) if row.status in UNSEEN else row for row in file.rows]) for file in run.files
+    ]
+    files[0].rows += map(filled, more)
+    return replace(run, files=files)
+
+
+def _lost_rows(baseline: Run, run: Run) -> list[Row]:
+    """The baseline's items that a damaged line or an invalid row may have kept out of the run altogether."""
+    if not any(file.damaged_lines or file.manifest.invalid_rows for file in run.files):
+        return []
+    identity = pairing(baseline, run)
+    present = set(map(identity, run.rows))
+    return [row for row in baseline.rows if identity(row) not in present]
+
+
+def _shared_rows(baseline: Run, run: Run) -> list[tuple[Row, Row]]:
+    identity = pairing(baseline, run)
+    theirs = {identity(row): row for row in baseline.rows}
+    return [(theirs[identity(row)], row) for row in run.rows if identity(row) in theirs]
+
+
+def _unseen(baseline: Run, run: Run) -> int:
+    unseen = sum(any(row.status in UNSEEN for row in rows) for rows in _shared_rows(baseline, run))
+    return unseen + len(_lost_rows(baseline, run))
+
+
+def _most_scored(baseline: Run, run: Run, metric: Metric) -> int:
+    """The items that both saw and that either has the score for."""
+    seen = (rows for rows in _shared_rows(baseline, run) if not any(row.status in UNSEEN for row in rows))
+    return sum(any(map(metric.values, rows)) for rows in seen)
