@@ -1,9 +1,6 @@
 """How well a judge's scores agree with human ones."""
 
-import csv
-import io
 import math
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from coherence_eval.analysis.spreadsheets import BLANKS, column_name, csv_rows, number_in
 from coherence_eval.benchmarks.schema import identifier
 from coherence_eval.data.readers import Fault, read_rows
-from coherence_eval.files import Json, read_text
+from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 
 # The lowest score of each bin but the first, on AlignMMBench's scale of 1 to 10.
@@ -24,8 +22,7 @@ _USUAL_NAMES = {
     "human": ("human", "human_score", "human_rating", "rating", "score"),
     "id": ("id", "question_id", "key"),
 }
-_NO_SCORE = ("", "none", "null", "na", "n/a", "nan", "-", "-1", "-1.0")
-_MAX_CSV_BYTES = 100 * 2**20
+_NO_SCORE = (*BLANKS, "-1", "-1.0")
 
 
 @dataclass(frozen=True)
@@ -38,12 +35,12 @@ class Columns:
 class _ScoreFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        found = _json_rows(path) if path.suffix.lower() in (".json", ".jsonl") else _csv_rows(path)
-        self.rows = [(line, {_plain(name): value for name, value in row.items()}) for line, row in found]
+        found = _json_rows(path) if path.suffix.lower() in (".json", ".jsonl") else csv_rows(path)
+        self.rows = [(line, {column_name(name): value for name, value in row.items()}) for line, row in found]
 
     def column(self, role: str, chosen: str | None, taken: str | None = None) -> str:
         names = list(dict.fromkeys(name for _, row in self.rows for name in row))
-        for name in (_plain(chosen),) if chosen else _USUAL_NAMES[role]:
+        for name in (column_name(chosen),) if chosen else _USUAL_NAMES[role]:
             if name in names and name != taken:
                 return name
         raise UsageError(
@@ -66,11 +63,11 @@ class _ScoreFile:
         text = str(value).strip()
         if text.lower() in _NO_SCORE:
             return None
-        if not re.fullmatch(r"[-+]?[0-9]{1,6}(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]{1,2})?", text):
+        if (number := number_in(text)) is None:
             raise UsageError(
                 f"{self.path}:{line}: '{text[:40]}' is not a score: write a plain number, or leave it empty"
             )
-        return float(text.replace(",", "."))
+        return number
 
 
 def read_pairs(path: Path, human_path: Path | None, columns: Columns) -> list[tuple[float | None, float | None]]:
@@ -106,10 +103,6 @@ def agreement(pairs: Sequence[tuple[float | None, float | None]], top: int = 10)
     return counts | {name: None if math.isnan(value) else float(value) for name, value in figures.items()}
 
 
-def _plain(name: str) -> str:
-    return "_".join(name.lower().split())
-
-
 def _json_rows(path: Path) -> Iterator[tuple[int, Json]]:
     for found in read_rows(path):
         if isinstance(found, Fault):
@@ -117,25 +110,3 @@ def _json_rows(path: Path) -> Iterator[tuple[int, Json]]:
         scores = found[1].get("scores")
         row = (scores if isinstance(scores, dict) else {}) | found[1]
         yield found[0], {name: value for name, value in row.items() if not isinstance(value, list | dict)}
-
-
-def _csv_rows(path: Path) -> Iterator[tuple[int, Json]]:
-    if path.stat().st_size > _MAX_CSV_BYTES:
-        raise UsageError(f"{path} is over the limit of {_MAX_CSV_BYTES // 2**20} MB: keep only ids and scores")
-    text = read_text(path)
-    head = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t|", key=head.count), skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    except csv.Error as error:
-        raise UsageError(f"{path}:{reader.line_num}: {error}: save it again as CSV") from None
-    # Excel's "sep=;" line, or a title, has one cell.
-    rows = rows[next((i for i, (_, cells) in enumerate(rows) if sum(bool(cell.strip()) for cell in cells) > 1), 0) :]
-    header = rows[0][1] if rows else []
-    named = [_plain(name) for name in header if name.strip()]
-    if len(set(named)) < len(named):
-        raise UsageError(f"{path}:{rows[0][0]}: two columns have one name: rename one")
-    for line, cells in rows[1:]:
-        if any(map(str.strip, cells[len(header) :])):
-            raise UsageError(f"{path}:{line}: more cells than the header has: quote a value that holds the separator")
-        yield line, dict(zip(header, cells, strict=False))

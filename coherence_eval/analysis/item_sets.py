@@ -2,16 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from coherence_eval.benchmarks.base import UNSEEN, Row
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 
+_Identity = str | tuple[str, str]
+
+
+@dataclass
+class NarrowedRun(Run):
+    """A run on the items that it shares with others. It keeps the marks of the whole run."""
+
+    whole: Run
+
+    @cached_property
+    def is_sound(self) -> bool:
+        return self.whole.is_sound
+
+
+def whole(run: Run) -> Run:
+    return run.whole if isinstance(run, NarrowedRun) else run
+
 
 def by_items(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs of each selection of items, in their given order. The largest selection comes first."""
-    sets: dict[frozenset[tuple[str, str]], list[Run]] = defaultdict(list)
+    sets: dict[frozenset[_Identity], list[Run]] = defaultdict(list)
     by_id = _pair_by_id(runs)
     for run in runs:
         sets[frozenset(_identity(row, by_id) for row in run.rows)].append(run)
@@ -31,7 +49,7 @@ def on_common_items(runs: Sequence[Run]) -> list[Run]:
         files = [
             replace(file, rows=[row for row in file.rows if _identity(row, by_id) in common]) for file in run.files
         ]
-        return replace(run, files=files)
+        return NarrowedRun(run.label, files, whole(run))
 
     return list(map(narrowed, runs))
 
@@ -40,5 +58,5 @@ def _pair_by_id(runs: Sequence[Run]) -> bool:
     return all(run.manifest.global_ids for run in runs)
 
 
-def _identity(row: Row, by_id: bool) -> tuple[str, str]:
-    return "" if by_id else row.source, row.key
+def _identity(row: Row, by_id: bool) -> _Identity:
+    return row.key if by_id else (row.source, row.key)

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 
-from coherence_eval.benchmarks.base import Row
-from coherence_eval.benchmarks.leaderboards import LEADERBOARDS, Column, Figure, Leaderboard
+from coherence_eval.benchmarks.leaderboards import Column, Figure
+from coherence_eval.store.own_figures import leaderboard_of as leaderboard_of
+from coherence_eval.store.own_figures import own_figures as own_figures
 from coherence_eval.store.run import Run
 
 
-def leaderboard_of(runs: Sequence[Run]) -> Leaderboard:
-    """An empty one where the runs of this benchmark lack its scores, as they do before a judge has seen them."""
-    found = LEADERBOARDS.get(runs[0].manifest.benchmark, Leaderboard())
-    scored = all(found.overall.keys() <= {metric.name for metric in run.metrics} for run in runs)
-    return found if scored else Leaderboard()
-
-
-def own_figures(run: Run) -> dict[Column, Figure]:
-    if run.stopped_early:
-        return dict.fromkeys(leaderboard_of([run]).columns, Figure(None, "it stopped early"))
-    return {column: column.figure([*run.rows, *_left_out(run)]) for column in leaderboard_of([run]).columns}
+def combined_figure(variants: Sequence[Run]) -> tuple[float, list[Run]] | None:
+    """What the paper makes of one model's variants, with the runs that enter it."""
+    combined = leaderboard_of(variants).combined
+    if not combined or not (runs := [run for run in variants if run.manifest.variant in combined.variants]):
+        return None
+    # A trial on a few items must not pass for the better prompt.
+    most = max(len(run.rows) for run in runs)
+    runs = [run for run in runs if run.complete and len(run.rows) == most]
+    means = {run.manifest.variant: run.metrics[0].mean(run.rows) for run in runs}
+    value = combined.value({variant: mean for variant, mean in means.items() if mean is not None})
+    return None if value is None else (value, runs)
 
 
 def missing_notes(label: str, figures: dict[Column, Figure]) -> list[str]:
@@ -25,15 +26,4 @@ def missing_notes(label: str, figures: dict[Column, Figure]) -> list[str]:
         f"{label} has no {column.metric.label.lower()}: {figure.reason}."
         for column, figure in figures.items()
         if figure.reason
-    ]
-
-
-def _left_out(run: Run) -> list[Row]:
-    """The items that share a cluster with the run's, but that its sample did not take."""
-    taken = {(row.source, row.key) for row in run.rows}
-    return [
-        Row(file.manifest.source, key, "missing", {}, {}, cluster)
-        for file in run.files
-        for key, cluster in file.manifest.clusters.items()
-        if (file.manifest.source, key) not in taken
     ]

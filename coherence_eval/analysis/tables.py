@@ -4,13 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import inf
 
-from coherence_eval.analysis.own_columns import leaderboard_of, missing_notes, own_figures
+from coherence_eval.analysis.item_sets import NarrowedRun, whole
+from coherence_eval.analysis.metric_choice import metrics_named, ranking_metrics
+from coherence_eval.analysis.metric_choice import shared_metrics as shared_metrics
+from coherence_eval.analysis.names import family_name, task_name, titles, variant_name, without
+from coherence_eval.analysis.own_columns import combined_figure, leaderboard_of, missing_notes, own_figures
 from coherence_eval.analysis.protocol_marks import ProtocolMarks
+from coherence_eval.analysis.sections import Sections, merit, ranked_apart
 from coherence_eval.analysis.statistics import Estimate, Interval, estimate, stratified_interval
 from coherence_eval.benchmarks.base import Metric, Row, split
 from coherence_eval.benchmarks.leaderboards import Column, Figure, Leaderboard
+from coherence_eval.files import natural_order
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import old_rule_notes, problems, stop_notes
@@ -31,51 +36,105 @@ class Cell:
 
 @dataclass(frozen=True)
 class Scoreboard:
-    """The runs of one task, best first."""
+    """The runs of one task, or of one benchmark's variants, best first."""
 
     title: str
     grouping: str
     metrics: list[Metric]
-    groups: list[str]
+    """Without the leaderboard's own."""
+    subjects: dict[str, tuple[Run, str | None]]
+    """For each group, a run of its task, and the group's name in the data. That is None for all items."""
     cells: dict[str, dict[str, Cell]]
     """By the run's label, then by group."""
     runs: Sequence[Run]
+    chosen: Sequence[Metric] = ()
+    """The metrics that the user named, in that order."""
+
+    @property
+    def groups(self) -> list[str]:
+        return list(self.subjects)
+
+    @property
+    def paper_title(self) -> str:
+        name = family_name(self.runs[0]) if self.grouping == "variant" else task_name(self.runs[0])
+        is_split = self.grouping == "variant" or (len(self.groups) > 1 and self.leaderboard.groups is not None)
+        return name + f" by {self.grouping}" * is_split + ", judged" * (self.runs[0].manifest.phase == "judge")
 
     @cached_property
     def leaderboard(self) -> Leaderboard:
         return leaderboard_of(self.runs)
 
     @property
+    def own_columns(self) -> list[Column]:
+        return [column for column in self.leaderboard.columns if not self.chosen or column.metric in self.chosen]
+
+    @property
     def own_metrics(self) -> list[Metric]:
-        return [column.metric for column in self.leaderboard.columns]
+        return [column.metric for column in self.own_columns]
+
+    @cached_property
+    def shown(self) -> Sequence[Metric]:
+        return self.chosen or [*self.metrics, *self.own_metrics]
+
+    @cached_property
+    def lead(self) -> tuple[str, str]:
+        """The group and the metric that rows are ranked by."""
+        metrics = self.chosen or ranking_metrics(self.runs)
+        return self.groups[0 if self.grouping == "variant" else -1], metrics[0].name if metrics else ""
+
+    def key(self, group: str, metric: Metric) -> tuple[str, str | None, str]:
+        """What a published score for this place is known by."""
+        run, name = self.subjects[group]
+        return run.task, name, metric.name
 
     @cached_property
     def marks(self) -> ProtocolMarks:
         return ProtocolMarks(self.runs)
 
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        return titles(self.runs)
+
+    @cached_property
+    def sections(self) -> Sections:
+        return Sections(_tasks(self.runs))
+
     @property
     def notes(self) -> list[str]:
-        return notes(self.runs) + [
-            f"{column.metric.label} is {column.meaning}.{' Rows are ranked by it.' * column.ranks}"
-            for column in self.leaderboard.columns
+        meanings = [
+            f"{column.metric.label} is {column.meaning}."
+            + " Rows are ranked by it." * (column.metric.name == self.lead[1])
+            for column in self.own_columns
         ]
+        hint = "Runs on other items are not ranked with the rest: `stats --common-items` shows all on the same items."
+        return notes(self.runs) + meanings + [hint] * any(map(self.sections.is_on_other_items, self.runs))
 
     @property
     def footnotes(self) -> list[str]:
-        cells = (cell for cells in self.cells.values() for cell in cells.values())
-        missing = [note for cell in cells for note in missing_notes(cell.run.label, cell.figures)]
-        return stop_notes(self.runs) + self.marks.notes + missing + list(self._across_variants())
+        return self.footnotes_without(())
 
-    def _across_variants(self) -> Iterator[str]:
-        if self.grouping != "variant" or not (combine := self.leaderboard.across_variants):
+    def footnotes_without(self, helpers: Sequence[str]) -> list[str]:
+        """The runs' names leave out a judge or an illustrator that the table names once."""
+        names = {label: without(title, helpers) for label, title in self.titles.items()}
+        stops = [
+            names[run.label] + note.removeprefix(run.label) for run in self.runs for note in stop_notes([whole(run)])
+        ]
+        missing = [
+            note
+            for label, cells in self.cells.items()
+            for cell in cells.values()
+            if cell.figures
+            for note in missing_notes(names[label], {column: cell.figures[column] for column in self.own_columns})
+        ]
+        combined = self._across_variants(names)
+        return list(dict.fromkeys([*common_items_notes(self.runs), *stops, *self.marks.notes, *missing, *combined]))
+
+    def _across_variants(self, names: dict[str, str]) -> Iterator[str]:
+        if self.grouping != "variant" or not (combined := self.leaderboard.combined):
             return
         for label, cells in self.cells.items():
-            # A trial on a few items must not pass for the better prompt.
-            most = max(cell.items for cell in cells.values())
-            whole = (cell.run for cell in cells.values() if cell.run.complete and cell.items == most)
-            means = {run.manifest.variant: run.metrics[0].mean(run.rows) for run in whole}
-            if sentence := combine({variant: mean for variant, mean in means.items() if mean is not None}):
-                yield f"{label} has {sentence}."
+            if found := combined_figure([cell.run for cell in cells.values()]):
+                yield f"{names[label]} has {combined.metric.show(found[0])} overall, {combined.meaning}."
 
 
 def group_label(name: str) -> str:
@@ -83,77 +142,97 @@ def group_label(name: str) -> str:
 
 
 def run_label(run: Run) -> str:
-    return f"{run.label} ({run.mark})" if run.mark else run.label
+    return f"{run.title} ({run.mark})" if run.mark else run.title
 
 
 def by_task(runs: Sequence[Run]) -> list[list[Run]]:
     """The official task first. Judged and unjudged runs have different metrics, so they stand apart."""
-    tasks: dict[tuple[bool, str, bool], list[Run]] = defaultdict(list)
-    for run in runs:
-        tasks[run.manifest.benchmark != "coherence", run.task, run.manifest.phase == "judge"].append(run)
-    return [sorted(tasks[key], key=_best_first) for key in sorted(tasks)]
+    return ranked_by_task(runs, ())
+
+
+def ranked_by_task(runs: Sequence[Run], metrics: Sequence[str]) -> list[list[Run]]:
+    """Best first, by the first of the named metrics that a task has. Runs on other items follow the rest."""
+    return [
+        [run for alike in ranked_apart(_best_first(task, metrics)) for run in alike] if len(task) > 1 else task
+        for task in _tasks(runs)
+    ]
 
 
 def task_title(runs: Sequence[Run]) -> str:
     return runs[0].task + (", judged" if runs[0].manifest.phase == "judge" else "")
 
 
-def shared_metrics(runs: Sequence[Run]) -> list[Metric]:
-    return [m for m in runs[0].metrics if all(any(m.name == other.name for other in run.metrics) for run in runs)]
-
-
 def groupings_of(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys(name for run in runs for row in run.rows for name in row.groups))
 
 
-def scoreboards(runs: Sequence[Run], by: str | None = None) -> list[Scoreboard]:
-    if by == "variant":
-        return _variant_boards(runs)
-    if by and by not in (known := groupings_of(runs)):
-        raise UsageError(f"these results cannot be split by {by}: choose {', '.join([*known, 'variant'])}")
-    boards = []
-    for task in by_task(runs):
-        known = groupings_of(task)
-        boards.append(scoreboard(task, by if by in known else next(iter(known), "")))
-    return boards
+def scoreboards(tasks: Sequence[Sequence[Run]], by: Sequence[str], metrics: Sequence[str]) -> list[Scoreboard]:
+    """One for each task and each of the groupings that it has. A task that has none of them gets its own first."""
+    known = [groupings_of(task) for task in tasks]
+    for grouping in by:
+        if not any(grouping in own for own in known):
+            choices = dict.fromkeys([*(name for own in known for name in own), "variant", "benchmark"])
+            raise UsageError(f"these results cannot be split by {grouping}: choose {', '.join(choices)}")
+    return [
+        _scoreboard(task, grouping, metrics_named(task, metrics))
+        for task, own in zip(tasks, known, strict=True)
+        for grouping in [name for name in by if name in own] or own[:1] or [""]
+    ]
 
 
 def scoreboard(runs: Sequence[Run], grouping: str) -> Scoreboard:
-    metrics = [metric for metric in shared_metrics(runs) if metric.headline or metric.beside]
-    parts = {run.label: split(run.rows, grouping, run.column_order) for run in runs}
+    return _scoreboard(runs, grouping, [])
+
+
+def _scoreboard(runs: Sequence[Run], grouping: str, chosen: Sequence[Metric]) -> Scoreboard:
+    shared = shared_metrics(runs)
+    metrics = [m for m in chosen if m in shared] if chosen else [m for m in shared if m.headline or m.beside]
+    # The leaderboard's own columns have no figure for a group.
+    parts = {run.label: split(run.rows if metrics or not chosen else [], grouping, run.column_order) for run in runs}
     names = split([rows[0] for groups in parts.values() for rows in groups.values()], grouping, runs[0].column_order)
     taken = Counter([*map(group_label, names), OVERALL])
     labels = {name: group_label(name) if taken[group_label(name)] == 1 else f'"{name}"' for name in names}
     cells = {
         run.label: {labels[name]: _cell(run, labels[name], rows, metrics) for name, rows in parts[run.label].items()}
-        | {OVERALL: _whole_cell(run, OVERALL, metrics)}
+        | {OVERALL: whole_cell(run, OVERALL, metrics)}
         for run in runs
     }
-    return Scoreboard(task_title(runs), grouping, metrics, [*labels.values(), OVERALL], cells, runs)
+    subjects: dict[str, tuple[Run, str | None]] = {label: (runs[0], name) for name, label in labels.items()}
+    return Scoreboard(task_title(runs), grouping, metrics, subjects | {OVERALL: (runs[0], None)}, cells, runs, chosen)
 
 
-def _variant_boards(runs: Sequence[Run]) -> list[Scoreboard]:
+def variant_boards(tasks: Sequence[Sequence[Run]], metrics: Sequence[str]) -> list[Scoreboard]:
     """One model's full task, ablations and other variants side by side."""
     families: dict[tuple[str, bool], list[Run]] = defaultdict(list)
-    for task in by_task(runs):
+    for task in tasks:
         families[task[0].manifest.family, task[0].manifest.phase == "judge"] += task
     boards = []
     for (benchmark, _), family in families.items():
-        metrics = [metric for metric in shared_metrics(family) if metric.headline]
+        shared, chosen = shared_metrics(family), metrics_named(family, metrics)
+        means = [m for m in chosen if m in shared] if chosen else [m for m in shared if m.headline]
         cells: dict[str, dict[str, Cell]] = defaultdict(dict)
+        subjects: dict[str, tuple[Run, str | None]] = {}
         for run in family:
-            name = run.manifest.variant.removeprefix("ablation_").replace("_", " ").capitalize() or "Full"
-            own = [metric for metric in run.metrics if metric.name in {shared.name for shared in metrics}]
-            cells[run.label][name] = _whole_cell(run, name, own)
-        groups = list(dict.fromkeys(name for row in cells.values() for name in row))
-        boards.append(Scoreboard(f"{benchmark} by variant", "variant", metrics, groups, cells, family))
+            name = variant_name(run).capitalize() or "Full"
+            cells[run.label][name] = whole_cell(
+                run, name, [m for m in run.metrics if m.name in {s.name for s in means}]
+            )
+            subjects.setdefault(name, (run, None))
+        boards.append(Scoreboard(f"{benchmark} by variant", "variant", means, subjects, cells, family, chosen))
     return boards
 
 
+def common_items_notes(runs: Sequence[Run]) -> list[str]:
+    sizes = {len(run.rows) for run in runs if isinstance(run, NarrowedRun)}
+    count = f"{min(sizes):,} " if len(sizes) == 1 else ""
+    return [f"Scores cover only the {count}common items, which every run of a task saw."] if sizes else []
+
+
 def notes(runs: Sequence[Run]) -> list[str]:
+    names = titles(runs)
     wordings: dict[str, dict[str, None]] = defaultdict(dict)
     for run in runs:
-        wordings[run.wording][run.label] = None
+        wordings[run.wording][names[run.label]] = None
     described = [name if len(wordings) == 1 else f"{name} ({', '.join(labels)})" for name, labels in wordings.items()]
     lines = [f"Prompt wording: {'; '.join(described)}."]
     if runs[0].manifest.phase == "judge":
@@ -167,11 +246,12 @@ def notes(runs: Sequence[Run]) -> list[str]:
             phase.manifest.identity(row) for file in run.files for phase in file.phases for row in phase.rows
         )
     for run in runs:
-        lines += [f"{run.label} is incomplete: {problem}" for problem in problems(run)]
-        lines += [f"{run.label}: {warning}" for warning in run.warnings.values()]
-        lines += old_rule_notes(run.label, run.old_rules_with_unrecorded)
-        if not run.stopped_early and len(run.rows) < (total := len(everything[run.task])):
-            lines.append(f"{run.label} covers only {len(run.rows)} of the {total} items here.")
+        name = names[run.label]
+        lines += [f"{name} is incomplete: {problem}" for problem in problems(whole(run))]
+        lines += [f"{name}: {warning}" for warning in run.warnings.values()]
+        lines += old_rule_notes(name, run.old_rules_with_unrecorded)
+        if run is whole(run) and not run.stopped_early and len(run.rows) < (total := len(everything[run.task])):
+            lines.append(f"{name} covers only {len(run.rows)} of the {total} items here.")
     return list(dict.fromkeys(lines))
 
 
@@ -185,7 +265,7 @@ def _cell(run: Run, group: str, rows: Sequence[Row], metrics: Sequence[Metric]) 
     return Cell(run, group, len(rows), {metric.name: estimate(metric, rows) for metric in metrics})
 
 
-def _whole_cell(run: Run, name: str, metrics: Sequence[Metric]) -> Cell:
+def whole_cell(run: Run, name: str, metrics: Sequence[Metric]) -> Cell:
     cell, figures = _cell(run, name, run.rows, metrics), own_figures(run)
     own = {
         column.metric.name: Estimate(figure.value, stratified_interval(figure.strata), cell.items)
@@ -194,11 +274,21 @@ def _whole_cell(run: Run, name: str, metrics: Sequence[Metric]) -> Cell:
     return replace(cell, estimates=cell.estimates | own, figures=figures)
 
 
-def _best_first(run: Run) -> tuple[bool, list[float], str]:
-    """By the figure that the benchmark's leaderboard ranks by, if any; runs that lack it follow the rest.
+def _tasks(runs: Sequence[Run]) -> list[list[Run]]:
+    tasks: dict[tuple[bool, str, bool], list[Run]] = defaultdict(list)
+    for run in runs:
+        tasks[run.manifest.benchmark != "coherence", run.task, run.manifest.phase == "judge"].append(run)
+    return [tasks[key] for key in sorted(tasks)]
 
-    Those that stopped early have no score to rank by, and come last.
-    """
-    ranking = [column.figure(run.rows).value for column in leaderboard_of([run]).columns if column.ranks]
-    scores = [*ranking, (run.metrics[0].mean(run.rows) or 0) if run.metrics else 0]
-    return run.stopped_early, [inf if score is None else -score for score in scores], run.label
+
+def _best_first(runs: Sequence[Run], named: Sequence[str]) -> list[Run]:
+    """Runs that lack the figure follow the rest."""
+    directed = [metric for metric in metrics_named(runs, named) if metric.lower_is_better is not None]
+    metrics = directed[:1] or ranking_metrics(runs)
+
+    def order(run: Run) -> tuple[list[float], object, str]:
+        own = {column.metric.name: figure.value for column, figure in own_figures(run).items()}
+        merits = [merit(m, own[m.name] if m.name in own else m.mean(run.rows)) for m in metrics]
+        return merits, natural_order(run.title), run.label
+
+    return sorted(runs, key=order)

@@ -13,6 +13,7 @@ _SCORE, _RATING = Metric("score", "Score", optional=True), "rating"
 _PUBLISHED_ID = re.compile(r"\d{8}-(\d)")
 # A few failed requests should not cost a full run its alignment score.
 _MOST_BROKEN_SHARE = 0.05
+_STANDARD, _VISION = ("", "cot"), ("vision", "vision-cot")
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,28 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Combined:
+    """The figure that a paper makes of one model's variants."""
+
+    metric: Metric
+    value: Callable[[Mapping[str, float]], float | None]
+    """From the score of each variant."""
+    variants: tuple[str, ...]
+    meaning: str
+
+
+@dataclass(frozen=True)
 class Leaderboard:
     columns: tuple[Column, ...] = ()
     groups: tuple[str, ...] | None = ()
     """The order of the paper's groups, or None where its table has no groups."""
     overall: Mapping[str, str] = field(default_factory=dict)
     """The metrics that the paper gives over all items, with their headings."""
-    across_variants: Callable[[Mapping[str, float]], str | None] | None = None
-    """A sentence on the figure that the paper makes of one model's variants, given the score of each."""
+    score_names: Mapping[str, str] = field(default_factory=dict)
+    """What a metric is called within one group, where its label does not fit there."""
+    has_spaces_in_groups: bool = False
+    """The paper writes a space where the data's name of a group has an underscore."""
+    combined: Combined | None = None
 
 
 def weighted_average(categories: Mapping[str, float]) -> float | None:
@@ -57,11 +72,9 @@ def paraphrase_ratings(rows: Sequence[Row]) -> list[list[float]]:
     return list(filter(None, groups))
 
 
-def _mmmu_pro_overall(scores: Mapping[str, float]) -> str | None:
-    settings = [[scores[name] for name in names if name in scores] for names in (("", "cot"), ("vision", "vision-cot"))]
-    if not all(settings):
-        return None
-    return f"{sum(map(max, settings)) / 2:.2%} overall, the mean of standard-10 and vision at their better prompts"
+def _mmmu_pro_overall(scores: Mapping[str, float]) -> float | None:
+    settings = [[scores[name] for name in names if name in scores] for names in (_STANDARD, _VISION)]
+    return sum(map(max, settings)) / 2 if all(settings) else None
 
 
 def _weighted_figure(rows: Sequence[Row]) -> Figure:
@@ -117,14 +130,36 @@ _ALIGNMMBENCH_TASKS = (
     *("Reasoning", "Chart", "Problem", "Comparison", "Writing"),
     *("Coherence", "Incoherence"),
 )
+_MMMU_PRO_OVERALL = Combined(
+    Metric("combined", "Combined"),
+    _mmmu_pro_overall,
+    (*_STANDARD, *_VISION),
+    "the mean of standard-10 and vision at their better prompts",
+)
+_ACCURACY = {"accuracy": "Overall"}
+
+NAMES = {
+    name.lower(): name
+    for name in (
+        *("COHERENCE", "MIR", "AlignMMBench", "MMIE", "InterleavedBench"),
+        *("MMMU", "MMMU-Pro", "BLINK", "MuirBench", "choice"),
+    )
+}
+"""Each built-in benchmark as its authors write it."""
+
+DIRECTIONS = {"distractor_rate": True, "position_bias": None}
+"""`lower_is_better` of built-in metrics, which runs of earlier releases did not store."""
 
 LEADERBOARDS = {
-    "alignmmbench": Leaderboard((_ALIGNMENT_SCORE,), _ALIGNMMBENCH_TASKS, {"average": "Avg"}),
-    "mmie": Leaderboard((_WEIGHTED_AVERAGE,), tuple(PUBLISHED_COUNTS), {"score": "Item mean"}),
-    **dict.fromkeys(("mmmu", "blink", "muirbench", "choice"), Leaderboard(overall={"accuracy": "Overall"})),
-    "mmmu-pro": Leaderboard(overall={"accuracy": "Overall"}, across_variants=_mmmu_pro_overall),
+    "alignmmbench": Leaderboard((_ALIGNMENT_SCORE,), _ALIGNMMBENCH_TASKS, {"average": "Avg"}, {"average": "Ratings"}),
+    "mmie": Leaderboard((_WEIGHTED_AVERAGE,), tuple(PUBLISHED_COUNTS), {"score": "Item mean"}, {"score": "Scores"}),
+    "choice": Leaderboard(overall=_ACCURACY),
+    **dict.fromkeys(("mmmu", "blink", "muirbench"), Leaderboard(overall=_ACCURACY, has_spaces_in_groups=True)),
+    "mmmu-pro": Leaderboard(overall=_ACCURACY, has_spaces_in_groups=True, combined=_MMMU_PRO_OVERALL),
     "interleavedbench": Leaderboard(
         groups=None,
+        score_names={"average": "Ratings"},
+        has_spaces_in_groups=True,
         overall={
             "text_quality": "Text quality",
             "perceptual_quality": "Perceptual quality",

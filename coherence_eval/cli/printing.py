@@ -27,7 +27,7 @@ def emit(
     writers: dict[str, Callable[[], str]] = {
         "text": lambda: formats.as_text(tables),
         "md": lambda: formats.as_markdown(tables),
-        "latex": lambda: formats.as_latex(tables),
+        "latex": lambda: _latex(tables),
         "csv": lambda: formats.as_delimited(records, ",", last),
         "tsv": lambda: formats.as_delimited(records, "\t", last),
         "json": lambda: formats.as_json(formats.joined(records, last)),
@@ -39,6 +39,18 @@ def emit(
     write_atomically(output, [formats.as_png(tables) if format == "png" else f"{writers[format]()}\n".encode()])
     if not printed:
         print(output)
+
+
+def _latex(tables: Sequence[Table]) -> str:
+    from coherence_eval.analysis.latex import as_latex
+    from coherence_eval.analysis.latex_fit import fit_page, is_too_tall
+
+    if is_too_tall(fits := fit_page(tables)):
+        say(
+            "Note: this may be taller than a page, and shrinks to fit only where graphicx is loaded. For larger type, "
+            "write fewer tables, runs or columns to one file."
+        )
+    return as_latex(fits)
 
 
 def finish(evaluation: Evaluation) -> int:
@@ -95,7 +107,7 @@ def summary_table(run: Run, summary: Json) -> Table:
     for metric in run.metrics:
         if run.decision and run.decision.metric == metric.name:
             notes += run.decision.sentences(metric)
-    title = f"{run.label} on {run.task}" + f" ({run.mark})" * bool(run.mark)
+    title = f"{run.title} on {run.task}" + f" ({run.mark})" * bool(run.mark)
     header = [grouping[3:].capitalize(), "n", *(m.label for m in metrics), *(column.metric.label for column in own)]
-    footnotes = [*stop_notes([run]), protocol_note(run.protocol), *missing_notes(run.label, own)]
+    footnotes = [*stop_notes([run]), protocol_note(run.protocol), *missing_notes(run.title, own)]
     return Table(title, header, rows, notes + advice(summary), footnotes=footnotes)

@@ -19,36 +19,66 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 @_without_garbage_collection()
-def stats(*results: Path, by: str | None = None, format: Format = "text", output: Path | None = None) -> int:
+def stats(
+    *results: Path,
+    by: tuple[str, ...] = (),
+    metrics: tuple[str, ...] = (),
+    intervals: bool = True,
+    mark_best: bool = False,
+    published: Path | None = None,
+    common_items: bool = False,
+    format: Format = "text",
+    output: Path | None = None,
+) -> int:
     """Tables of scores, with counts and 95% intervals.
 
-    Example: coherence-eval stats results --by difficulty --format latex
+    Example: coherence-eval stats results --by domain --by benchmark --mark-best --format latex
 
     Parameters
     ----------
     results
         Result folders or files, ours or the published harness's. ./results, unless given.
     by
-        domain, difficulty, another benchmark's grouping such as task, or variant for ablations side by side.
+        domain, difficulty or another benchmark's grouping such as task; variant for ablations side by side; or
+        benchmark for one table across benchmarks. May be given several times.
+    metrics
+        Show only these, in this order, such as exact,kendall. Rows are ranked by the first.
+    intervals
+        Show the 95% intervals.
+    mark_best
+        Put each column's best score in bold, and underline the second.
+    published
+        A CSV file of others' scores to list too, with the columns model, group, metric and value, and optionally
+        benchmark and source.
+    common_items
+        Score every run of a task on only the items that all of them saw.
     format
         latex and png have a paper's wide layout.
     output
         Write to this file instead of printing.
     """
-    from coherence_eval.analysis import layouts, tables
+    from coherence_eval.analysis.item_sets import on_common_items
+    from coherence_eval.analysis.metric_choice import check_metrics
+    from coherence_eval.analysis.published import Published, read_published
+    from coherence_eval.analysis.score_tables import ScoreTables
+    from coherence_eval.analysis.tables import by_task, ranked_by_task
+    from coherence_eval.analysis.view import View
     from coherence_eval.cli.printing import emit
+    from coherence_eval.console import say
     from coherence_eval.store.discovery import scored
     from coherence_eval.upstream.results import load_runs
 
     runs = scored(load_runs(*results or [Path("results")]))
-    boards = tables.scoreboards(runs, by)
-    if format in ("latex", "png") or by == "variant":
-        shown = [layouts.wide_table(board, groups_wanted=board.grouping == by) for board in boards]
+    if common_items:
+        runs = [run for task in by_task(runs) for run in on_common_items(task)]
+    named = [name.strip() for names in metrics for name in names.split(",") if name.strip()]
+    tasks = ranked_by_task(runs, named)
+    check_metrics(tasks, named)
+    quoted = read_published(published, tasks) if published else Published()
+    say(*(f"Note: {published} {doubt}" for doubt in quoted.doubts))
+    found = ScoreTables(tasks, by, named, View(format in ("latex", "png"), intervals, mark_best, quoted))
+    if format in ("csv", "tsv", "json"):
+        emit(format, output, [], *found.records())
     else:
-        shown = list(map(layouts.long_table, boards))
-    if by is None and (ablated := {run.manifest.benchmark for run in runs if "ablation" in run.manifest.variant}):
-        shown += map(
-            layouts.wide_table, tables.scoreboards([r for r in runs if r.manifest.benchmark in ablated], "variant")
-        )
-    emit(format, output, shown, *layouts.records(boards))
+        emit(format, output, found.tables(), [])
     return 0
