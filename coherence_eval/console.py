@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from coherence_eval.problems import printable
 
 _quiet = ContextVar("quiet", default=False)
+_subject = ContextVar("subject", default="")
 
 
 class Console:
@@ -31,8 +32,23 @@ class Console:
         return False
 
 
+def about(line: str) -> str:
+    """Under `speaking_of`, the line with its subject."""
+    return printable(f"[{subject}] {line}" if line and (subject := _subject.get()) else line)
+
+
+@contextmanager
+def speaking_of(subject: str) -> Iterator[None]:
+    """For one of several runs whose lines mingle."""
+    token = _subject.set(subject)
+    try:
+        yield
+    finally:
+        _subject.reset(token)
+
+
 def say(*lines: object) -> None:
-    Console().write("".join(f"{printable(str(line))}\n" for line in lines))
+    Console().write("".join(f"{about(str(line))}\n" for line in lines))
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """The errors that users see as one line, without a traceback."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from typing import Any
 
 
@@ -35,6 +36,22 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"{error.name} is not installed: run pip install 'coherence-eval[{extra}]' "
             f"(in a checkout, pip install -e '.[{extra}]')"
         ) from error
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Says where in a file a `UsageError` has its cause."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """Empty where none of the known names is close."""
+    names = {name.casefold(): name for name in known}
+    close = get_close_matches(typed.casefold(), names, n=1)
+    return f"did you mean {names[close[0]]}?" if close else ""
 
 
 def several(count: int, noun: str, plural: str = "") -> str:

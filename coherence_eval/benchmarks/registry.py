@@ -1,8 +1,9 @@
 """Finding a benchmark by its name."""
 
 import runpy
+import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import fields, make_dataclass
 from functools import cache
 from importlib import import_module
@@ -30,6 +31,8 @@ BUILT_IN = {
     "muirbench": "multiple_choice.muirbench:MuirBench",
     "choice": "multiple_choice.choice:Choice",
 }
+# runpy borrows a name in sys.modules, and a suite opens benchmarks on several threads.
+_LOADING = threading.RLock()
 
 
 def benchmark_class(name: str) -> type[Benchmark[Any]]:
@@ -40,7 +43,8 @@ def benchmark_class(name: str) -> type[Benchmark[Any]]:
         raise UsageError(f"unknown benchmark '{name}': choose {', '.join(BUILT_IN)}, or your own as FILE.py:CLASS")
     load: Callable[[str], dict[str, Any]] = runpy.run_path if module.endswith(".py") else _module_names
     try:
-        found = load(module).get(class_name)
+        with _LOADING:
+            found = load(module).get(class_name)
     except (ImportError, SyntaxError) as error:
         raise UsageError(f"cannot load the benchmark {name}: {error}") from None
     if not (isinstance(found, type) and issubclass(found, Benchmark)):
@@ -52,7 +56,7 @@ def open_benchmarks(name: str, given: Json) -> list[Benchmark[Any]]:
     """The variants that the given options ask for."""
     chosen, every = benchmark_class(name), validated(every_option(), given)
     own = chosen.options_type
-    takes, wanted = {field.name for field in fields(own)} if own else chosen.takes, {}
+    takes, wanted = options_of(chosen), {}
     for field in (field for field in fields(every) if field.name in changed(every)):
         value = getattr(every, field.name)
         if field.name in takes:
@@ -62,6 +66,10 @@ def open_benchmarks(name: str, given: Json) -> list[Benchmark[Any]]:
         else:
             _refuse_or_ignore(field.name, value, chosen)
     return chosen.variants(own(**wanted) if own else every)
+
+
+def options_of(benchmark: type[Benchmark[Any]]) -> Set[str]:
+    return {field.name for field in fields(benchmark.options_type)} if benchmark.options_type else benchmark.takes
 
 
 def _refuse_or_ignore(name: str, value: object, chosen: type[Benchmark[Any]]) -> None:

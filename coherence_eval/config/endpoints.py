@@ -34,9 +34,13 @@ def address_in_use(model: Model) -> str:
 
 def address_setting(model: Model) -> str:
     """What a message should tell the user to check."""
+    if model.access:
+        return model.access.address_setting
     return model.flag("api_base") if APIS[model.runner].native else f"{model.flag_prefix.upper()}API_BASE"
 
 
 def key_variable(model: Model) -> str:
+    if model.access:
+        return model.access.key_setting
     api = APIS[model.runner]
     return api.key_variables[0] if api.native else f"{model.flag_prefix.upper()}API_KEY"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from coherence_eval.config.options import Engine, ImagePolicy, Sampling, Transport, flag
+from coherence_eval.config.options import Access, Engine, ImagePolicy, Sampling, Transport, flag
 from coherence_eval.problems import UsageError
 
 _BEGUN_OTHERWISE = "begun without --official"
@@ -62,6 +62,8 @@ class Model:
     """Requests to an OpenAI-style API have the fields of the published COHERENCE harness."""
     sends_seed: bool = True
     """Whether an API is told each attempt's seed."""
+    access: Access | None = None
+    """Where a suite gave the address and the key."""
 
     def flag(self, option: str) -> str:
         return flag(self.flag_prefix + option)

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from coherence_eval.files import Json, read_text
-from coherence_eval.problems import UsageError
+from coherence_eval.problems import UsageError, suggestion
 
 VARIABLES = {
     "api_base": ("API_BASE", "OPENAI_BASE_URL"),
@@ -20,6 +21,7 @@ VARIABLES = {
     "official": ("OFFICIAL",),
 }
 _ADDRESSES = ("api_base", "judge_api_base", "illustrator_api_base")
+_SUITE_SECTIONS = ("defaults", "benchmarks", "models")
 
 
 @dataclass(frozen=True)
@@ -34,21 +36,13 @@ class Presets:
     def read(cls, paths: Iterable[Path], known: Collection[str]) -> "Presets":
         values, files = {}, {}
         for path in paths:
-            try:
-                table = tomllib.loads(read_text(path))
-            except tomllib.TOMLDecodeError as error:
-                raise UsageError(f"{path} is not valid TOML: {error}") from None
-            except OSError as error:
-                raise UsageError(f"cannot read the config file {path}: {error.strerror}") from None
-            for key, value in table.items():
+            for key, value in read_toml(path, "config").items():
                 if (name := key.replace("-", "_")) not in known:
-                    usual = "use the names of `run --help`, in no section"
+                    usual = suggestion(name, known) or "use the names of `run --help`, in no section"
                     advice = "keys belong in the environment" if "key" in name else usual
+                    advice = "give a suite to `coherence-eval suite`" if name in _SUITE_SECTIONS else advice
                     raise UsageError(f"{path} has the unknown option '{key}': {advice}")
-                values[name], files[name] = value, path
-                if isinstance(value, str) and name.endswith(("_body", "_options")):
-                    with suppress(ValueError):  # JSON in quotes, as a flag takes it
-                        values[name] = json.loads(value)
+                values[name], files[name] = option_value(name, value), path
         return cls(values, files)
 
     @property
@@ -68,6 +62,22 @@ class Presets:
                 overridden = preset is not None and not _same(preset, value)
                 return f"{variable}, which overrides {option} in {self.files[option]}" if overridden else variable
         return f"{option} in {self.files[option]}" if _same(preset, value) else None
+
+
+def read_toml(path: Path, kind: str) -> Json:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except OSError as error:
+        raise UsageError(f"cannot read the {kind} file {path}: {error.strerror}") from None
+
+
+def option_value(name: str, written: Any) -> Any:
+    if isinstance(written, str) and name.endswith(("_body", "_options")):
+        with suppress(ValueError):  # JSON in quotes, as a flag takes it
+            return json.loads(written)
+    return written
 
 
 def environment(*names: str) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 from coherence_eval.config.endpoints import OPENAI_STYLE, Api, api_of
 from coherence_eval.config.model import Model, Prices
-from coherence_eval.config.options import Engine, Options, Sampling, flag
+from coherence_eval.config.options import Access, Engine, Options, Sampling, flag
 from coherence_eval.config.presets import VARIABLES, environment
 from coherence_eval.problems import UsageError
 
@@ -18,7 +18,8 @@ def answering_model(options: Options, spec: str) -> Model:
     prices = Prices(options.pricing.input_price, options.pricing.output_price)
     transport = replace(options.transport, api_base=base)
     model = Model(spec, options.sampling, options.policy, transport, options.engine, prices, key)
-    return replace(model, function=options.functions.get("model"), address_source=source)
+    model = replace(model, function=options.functions.get("model"), address_source=source)
+    return _with_access(model, access) if api is owner and (access := options.access.get("model")) else model
 
 
 def judge_model(options: Options) -> Model | None:
@@ -79,6 +80,8 @@ def _owner_in_files(options: Options) -> Api:
 
 def _with_own_endpoint(options: Options, model: Model, given: str | None) -> Model:
     """Address and key go as a pair, so that one provider's key is never sent to another."""
+    if access := options.access.get(model.flag_prefix.rstrip("_")):
+        return _with_access(model, access)
     prefix, option, api = model.flag_prefix.upper(), f"{model.flag_prefix}api_base", api_of(model.spec) or OPENAI_STYLE
     in_file = api_of(options.presets.values.get(model.flag_prefix.rstrip("_"))) in (api, None)
     base, source = _address(options, option, given, () if api.native else VARIABLES[option], in_file)
@@ -87,7 +90,14 @@ def _with_own_endpoint(options: Options, model: Model, given: str | None) -> Mod
         return model
     if base is None and model.transport.api_base is not None:
         raise UsageError(f"{prefix}API_KEY is set, so set {prefix}API_BASE too: the address that this key is for")
-    return replace(model, transport=replace(model.transport, api_base=base), api_key=key, address_source=source)
+    transport = replace(model.transport, api_base=base)
+    return replace(model, transport=transport, api_key=key, address_source=source, access=None)
+
+
+def _with_access(model: Model, access: Access) -> Model:
+    source = f"from {access.address_setting}" if access.address else "the default"
+    transport = replace(model.transport, api_base=access.address)
+    return replace(model, transport=transport, api_key=access.key, address_source=source, access=access)
 
 
 def _address(

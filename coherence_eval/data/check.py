@@ -3,8 +3,9 @@
 import os
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from coherence_eval.data.dataset import Dataset, data_files
 from coherence_eval.data.implied import with_implied_options
 from coherence_eval.data.readers import Fault
 from coherence_eval.data.tokens import PIXELS_PER_TOKEN, UTF8_BYTES_PER_TOKEN, estimate_text_tokens
-from coherence_eval.messages import Failure, Picture
+from coherence_eval.messages import Failure, Picture, Reply
 
 _NOTED_ROWS = 50
 MIN_SIDE = 28
@@ -36,6 +37,8 @@ class Size:
     bytes: int = 0
     tokens: int = 0
     longest_reply: int = 0
+    source: str = ""
+    variant: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,14 @@ class Findings:
     needs_judge: int = 0
     notes: list[str] = field(default_factory=list)
     requests: list[Size] = field(default_factory=list)
+    judge_requests: list[Size] = field(default_factory=list)
+    """Those on a short answer in plain text, which no parser can read."""
     small: dict[Picture, Fault] = field(default_factory=dict)
     """Each picture with a side under MIN_SIDE, and the first row that shows it."""
 
 
-def check_data(data: Path, options: Options) -> Findings:
+def check_data(data: Path, options: Options, *, decode: bool = True, judged: bool = False) -> Findings:
+    """Without `decode`, pictures are only counted."""
     say(*options.overrides())
     options = with_implied_options(options, data)
     benchmarks = open_benchmarks(options.selection.benchmark, options.variant)
@@ -87,20 +93,26 @@ def check_data(data: Path, options: Options) -> Findings:
     for entry in selected:
         for grouping, name in entry.groups.items():
             findings.groups[grouping][name] += 1
-        asked = [
-            (call.request, 1 if call.request.logprobs else model.sampling.max_tokens)
-            for benchmark, model in models.items()
-            for call in benchmark.ask(dataset.item(entry))
-        ]
-        planned.append((entry, [(estimate_text_tokens(one), one.pictures, longest) for one, longest in asked]))
-    pictures = list(dict.fromkeys(picture for _, requests in planned for _, shown, _ in requests for picture in shown))
+        item, requests = dataset.item(entry), []
+        for benchmark, model in models.items():
+            calls = benchmark.ask(item)
+            replies = {call.name: [Reply("Some words.")] for call in calls}
+            verdicts = benchmark.judge(item, benchmark.read(item, replies).prediction) if judged else []
+            for sizes, asked in ((findings.requests, calls), (findings.judge_requests, verdicts)):
+                for request in (call.request for call in asked):
+                    longest, tokens = (
+                        1 if request.logprobs else model.sampling.max_tokens,
+                        estimate_text_tokens(request),
+                    )
+                    text = Size(entry.key, 0, 0, tokens, longest, entry.source.name, benchmark.variant)
+                    requests.append((sizes, text, request.pictures))
+        planned.append((entry, requests))
+    pictures = list(dict.fromkeys(picture for _, requests in planned for *_, shown in requests for picture in shown))
     findings.pictures = len(pictures)
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        measured = pool.map(lambda picture: _measure(picture, models[benchmarks[0]].policy), pictures)
-        bar = tqdm(measured, "decoding", len(pictures), unit="picture", disable=not sys.stderr.isatty())
-        sizes = dict(zip(pictures, bar, strict=True))
+    policy = models[benchmarks[0]].policy
+    measured = _measure_all(pictures, policy) if decode else dict.fromkeys(pictures, Sent(MIN_SIDE, MIN_SIDE, 0))
     for entry, requests in planned:
-        own = {picture: sizes[picture] for _, shown, _ in requests for picture in shown}
+        own = {picture: measured[picture] for *_, shown in requests for picture in shown}
         place = f"{entry.source.path}:{entry.line}: "
         causes = dict.fromkeys(size for size in own.values() if isinstance(size, str))
         findings.faults += [Fault(entry.source.path, entry.line, cause.removeprefix(place)) for cause in causes]
@@ -108,12 +120,11 @@ def check_data(data: Path, options: Options) -> Findings:
             if isinstance(size, Sent) and min(size.width, size.height) < MIN_SIDE:
                 cause = f"{picture.path or 'a picture in memory'} is sent as {size.width} x {size.height} px"
                 findings.small.setdefault(picture, Fault(entry.source.path, entry.line, cause))
-        for text_tokens, shown, longest in requests:
-            parts = [size for picture in shown if isinstance(size := sizes[picture], Sent)]
-            sent = UTF8_BYTES_PER_TOKEN * text_tokens + sum(part.bytes for part in parts)
-            findings.requests.append(
-                Size(entry.key, len(shown), sent, text_tokens + sum(part.tokens for part in parts), longest)
-            )
+        for sizes, text, shown in requests:
+            parts = [size for picture in shown if isinstance(size := measured[picture], Sent)]
+            sent = UTF8_BYTES_PER_TOKEN * text.tokens + sum(part.bytes for part in parts)
+            tokens = text.tokens + sum(part.tokens for part in parts)
+            sizes.append(replace(text, pictures=len(shown), bytes=sent, tokens=tokens))
     findings.faults.sort(key=lambda fault: (fault.file, fault.line))
     return findings
 
@@ -125,6 +136,13 @@ def _api_model(benchmark: Benchmark[Any], options: Options) -> Model:
         benchmark.official and benchmark.official.answering,
     )
     return as_prescribed(model, prescribed, options.presets.given) if prescribed else model
+
+
+def _measure_all(pictures: list[Picture], policy: ImagePolicy) -> Mapping[Picture, Sent | str]:
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        measured = pool.map(lambda picture: _measure(picture, policy), pictures)
+        bar = tqdm(measured, "decoding", len(pictures), unit="picture", disable=not sys.stderr.isatty())
+        return dict(zip(pictures, bar, strict=True))
 
 
 def _measure(picture: Picture, policy: ImagePolicy) -> Sent | str:

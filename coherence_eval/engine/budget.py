@@ -2,6 +2,7 @@
 
 from coherence_eval.config.model import Model, Prices
 from coherence_eval.config.options import Caps, flag
+from coherence_eval.engine.spending import Spending
 from coherence_eval.problems import UsageError
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.batch_ledger import BatchLedger
@@ -10,13 +11,11 @@ from coherence_eval.store.usage import Usage
 
 
 class Budget:
-    """The caps, and what all the phases of a run have spent."""
+    """One run's view of the caps. They cover all its phases, and every other run that shares its `spending`."""
 
-    def __init__(self, caps: Caps) -> None:
-        self.caps = caps
-        self.tokens = 0
-        self.cost = 0.0
-        self._ledgers: list[tuple[BatchLedger, Prices]] = []
+    def __init__(self, caps: Caps, spending: Spending | None = None) -> None:
+        self.caps, self.spending = caps, spending or Spending()
+        self._ledgers: list[BatchLedger] = []
 
     def applies_to(self, model: Model) -> bool:
         """A model without prices is free, so only a cap on tokens can hold it up."""
@@ -30,26 +29,36 @@ class Budget:
             raise UsageError(f"--max-cost cannot be enforced without prices: give {' and '.join(map(flag, names))}")
 
     def include(self, journal: Journal, prices: Prices) -> None:
-        """What it has spent and, for as long as they are open, the most that its batches can use."""
-        self.charge(journal.usage, prices)
-        self._ledgers.append((journal.batches, prices))
+        self.spending.include(journal, prices)
+        self._ledgers.append(journal.batches)
 
     @property
     def awaits_batches(self) -> bool:
-        return any(ledger.open for ledger, _ in self._ledgers)
+        return any(ledger.open for ledger in self._ledgers)
 
-    def charge(self, usage: Usage, prices: Prices) -> None:
-        self.tokens += usage.tokens
-        self.cost += usage.cost(prices) or 0
+    @property
+    def others_in_flight(self) -> list[tuple[Usage, Prices]]:
+        with self.spending.lock:
+            return [held for run, held in self.spending.in_flight.items() if run is not self]
+
+    def hold(self, worst: Usage, prices: Prices) -> None:
+        """Tell the other runs the most that this one's requests in flight can use."""
+        with self.spending.lock:
+            self.spending.in_flight[self] = worst, prices
+            if not worst.replies:
+                del self.spending.in_flight[self]
 
     def cap_passed_by(self, more: Usage, prices: Prices) -> str | None:
-        reserved = [(ledger.reserved, own) for ledger, own in self._ledgers if ledger.open]
+        spending, most_tokens, most_cost = self.spending, self.caps.max_total_tokens, self.caps.max_cost
+        with spending.lock:
+            others, spent_tokens, spent = self.others_in_flight, spending.tokens, spending.cost
+            reserved = [(ledger.reserved, own) for ledger, own in spending.ledgers.values() if ledger.open] + others
         tokens, cost = sum(one.tokens for one, _ in reserved), sum(one.cost(own) or 0 for one, own in reserved)
-        most_tokens, most_cost = self.caps.max_total_tokens, self.caps.max_cost
-        if most_tokens is not None and self.tokens + tokens + max(more.tokens, 1) > most_tokens:
-            held = f" and {tokens:,} reserved for batches" if tokens else ""
-            return f"--max-total-tokens {most_tokens} is reached, with {self.tokens:,} spent{held}"
-        if most_cost is not None and self.cost + cost + max(more.cost(prices) or 0, 1e-12) > most_cost:
-            held = f" and {cost:.4g} reserved for batches" if cost else ""
-            return f"--max-cost {most_cost:g} is reached, with {self.cost:.4g} spent{held}"
+        use = "requests" if others else "batches"
+        if most_tokens is not None and spent_tokens + tokens + max(more.tokens, 1) > most_tokens:
+            held = f" and {tokens:,} reserved for {use}" if tokens else ""
+            return f"--max-total-tokens {most_tokens} is reached, with {spent_tokens:,} spent{held}"
+        if most_cost is not None and spent + cost + max(more.cost(prices) or 0, 1e-12) > most_cost:
+            held = f" and {cost:.4g} reserved for {use}" if cost else ""
+            return f"--max-cost {most_cost:g} is reached, with {spent:.4g} spent{held}"
         return None

@@ -30,3 +30,9 @@ class Evaluation:
     @property
     def complete(self) -> bool:
         return all(run.complete for run in self.runs)
+
+
+def is_done(evaluation: Evaluation) -> bool:
+    """Running it again would add nothing, which also holds after an early stop with a verdict."""
+    sound = all(run.is_sound or (run.decision and run.decision.is_reached) for run in evaluation.runs)
+    return sound and not evaluation.stopped

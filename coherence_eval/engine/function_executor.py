@@ -10,7 +10,7 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import Call
 from coherence_eval.config.model import Model
-from coherence_eval.engine.allowance import Allowance, Reservation, Size
+from coherence_eval.engine.allowance import OTHER_RUNS_POLL_SECONDS, Allowance, Reservation, Size
 from coherence_eval.engine.loop_thread import picture_threads
 from coherence_eval.engine.open_item import OpenItem
 from coherence_eval.engine.plan import Pending, Reasking
@@ -127,9 +127,12 @@ class FunctionExecutor:
         while self._ready and len(jobs) < size:
             job = self._ready[0]
             fits = not jobs or job.request.logprobs == jobs[0][0].request.logprobs
-            if not (reservation := fits and self._allowance.admit(job.request, job.item.loaded.sizes[job.call.name])):
+            if reservation := fits and self._allowance.admit(job.request, job.item.loaded.sizes[job.call.name]):
+                jobs.append((self._ready.popleft(), reservation))
+            elif jobs or self._running:
                 break
-            jobs.append((self._ready.popleft(), reservation))
+            else:
+                time.sleep(OTHER_RUNS_POLL_SECONDS)
         return jobs
 
     def _keep_pace(self, requests: int) -> None:

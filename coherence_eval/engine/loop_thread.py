@@ -2,10 +2,14 @@
 
 import asyncio
 import os
+import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
+
+interrupted = threading.Event()
+"""Passes a signal, which only the main thread gets, on to a suite's other threads."""
 
 
 def picture_threads() -> ThreadPoolExecutor:
@@ -15,6 +19,9 @@ def picture_threads() -> ThreadPoolExecutor:
 
 def run_in_thread(work: Coroutine[Any, Any, None], meanwhile: Callable[[], None]) -> None:
     """`meanwhile` runs on the caller's thread, where a console that blocks cannot hold up a reply."""
+    if interrupted.is_set():
+        work.close()
+        raise KeyboardInterrupt
     loop = asyncio.new_event_loop()
     loop.set_default_executor(picture_threads())
     task = loop.create_task(work)
@@ -27,6 +34,8 @@ def run_in_thread(work: Coroutine[Any, Any, None], meanwhile: Callable[[], None]
         try:
             finished = thread.submit(drive)
             while not wait([finished], timeout=0.2).done:
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
                 meanwhile()
         except BaseException:
             with suppress(RuntimeError):

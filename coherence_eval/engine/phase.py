@@ -22,6 +22,7 @@ from coherence_eval.engine.stopping.portion import Portion
 from coherence_eval.engine.stopping.refereed_function_executor import RefereedFunctionExecutor
 from coherence_eval.engine.stopping.refereed_live_executor import RefereedLiveExecutor
 from coherence_eval.problems import RunStopped
+from coherence_eval.runners.keeper import Keeper
 from coherence_eval.runners.registry import (
     address_of,
     capabilities,
@@ -34,7 +35,12 @@ from coherence_eval.store.usage import Usage
 
 
 def run_phase(
-    stages: list[Stage], model: Model, reasking: Reasking, budget: Budget, portion: Portion | None = None
+    stages: list[Stage],
+    model: Model,
+    reasking: Reasking,
+    budget: Budget,
+    portion: Portion | None = None,
+    keeper: Keeper | None = None,
 ) -> None:
     """After any exception but a clean stop, the files are left as they were appended, which is always valid."""
     if is_repeatable(model):
@@ -49,13 +55,15 @@ def run_phase(
         if portion and portion.items is None:
             return
         if (pending := _to_ask(plan.pending, model, budget)) or has_open_batches(stages):
-            _execute(pending, stages, model, reasking, budget, portion)
+            _execute(pending, stages, model, reasking, budget, portion, keeper)
             _warn_of_refused_pictures(stages, model)
     except OSError as error:
         raise cannot_write(error) from None
     except RunStopped:
         _compact(stages)
         raise
+    finally:
+        budget.hold(Usage(), model.prices)
     _compact(stages)
 
 
@@ -113,20 +121,26 @@ def _execute(
     reasking: Reasking,
     budget: Budget,
     portion: Portion | None,
+    keeper: Keeper | None,
 ) -> None:
+    can = capabilities(model.spec)
+    is_capped = budget.applies_to(model) and not budget.others_in_flight
+    if can.loads_weights and is_capped and (passed := budget.cap_passed_by(Usage(), model.prices)):
+        raise RunStopped(f"{passed}: raise it to go on")  # Before the minutes that loading takes.
     if referee := portion.referee if portion else None:
         pending = sorted(pending, key=lambda item: referee.place(item.stage, item.key))
     if pending and not has_open_batches(stages):
         calls = sum(item.calls for item in pending)
         say(f"{model.spec}: {'at most ' * bool(referee)}{calls:,} requests for {len(pending):,} items")
-    busy, can = dict.fromkeys(item.stage for item in pending), capabilities(model.spec)
+    busy = dict.fromkeys(item.stage for item in pending)
     for stage in busy:
         stage.journal.open_files()
         if stage.manifest.phase == "illustrate" or returns_pictures(model):
             stage.journal.pictures.open()
     most_pictures = max((item.most_pictures for item in pending), default=0)
     has_chat_template = can.loads_weights and can.writes
-    runner = open_runner(under_stored_rule(model, stages) if has_chat_template else model, most_pictures)
+    opener = keeper.open if keeper else open_runner
+    runner = opener(under_stored_rule(model, stages) if has_chat_template else model, most_pictures)
     if has_chat_template:
         record_rule(stages, runner, most_pictures)
     for stage in busy if can.batched or can.loads_weights else ():

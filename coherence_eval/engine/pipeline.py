@@ -16,6 +16,7 @@ from coherence_eval.console import say
 from coherence_eval.engine.batches.checks import check_batch_flags, require_batch_api
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.host import Host
 from coherence_eval.engine.illustration import illustration_stage
 from coherence_eval.engine.layout import Place
 from coherence_eval.engine.neighbour import fellows_of, neighbours_of
@@ -47,8 +48,11 @@ from coherence_eval.store.settings import differing_setting, refuse_other_settin
 class Pipeline:
     """Holds the lock of every result file from before the first request to after the last summary."""
 
-    def __init__(self, options: Options, benchmark: Benchmark[Any], budget: Budget | None = None) -> None:
-        self._options, self._budget = options, budget or Budget(options.caps)
+    def __init__(
+        self, options: Options, benchmark: Benchmark[Any], budget: Budget | None = None, host: Host | None = None
+    ) -> None:
+        self._options, self._host = options, host
+        self._budget = budget or Budget(options.caps, host.spending if host else None)
         self._judge, self._illustrator = judge_model(options), illustrator_model(options)
         self._variants: dict[Benchmark[Any], Variant] = {}
         self._locks = ExitStack()
@@ -96,11 +100,14 @@ class Pipeline:
 
     def ask(self, model: Model, reasking: Reasking) -> Callable[[list[Stage]], None]:
         def turn(stages: list[Stage]) -> None:
+            if self._host and model.flag_prefix not in self._host.roles:
+                return
             ruled = any(THINKING in benchmark.rules for benchmark in self._variants)
             # Once, since a later round would take this command's replies for an earlier release's.
             if stages[0] not in self._reaskings:
                 self._reaskings[stages[0]] = keep_reask_rule(stages, reasking) if ruled else reasking
-            run_phase(stages, model, self._reaskings[stages[0]], self._budget, self._portion)
+            keeper = self._host.keeper if self._host else None
+            run_phase(stages, model, self._reaskings[stages[0]], self._budget, self._portion, keeper)
 
         return turn
 

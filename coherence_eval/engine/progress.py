@@ -6,7 +6,7 @@ from typing import Self
 from tqdm import tqdm
 
 from coherence_eval.benchmarks.base import Metric
-from coherence_eval.console import Console, say
+from coherence_eval.console import Console, about, say
 from coherence_eval.files import Json
 
 
@@ -18,7 +18,7 @@ class Progress:
         self._done, self._failed, self._notes = done, 0, deque[str]()
         console = Console()
         self._bar = tqdm(
-            desc=name,
+            desc=about(name),
             total=total,
             initial=done,
             unit="item",

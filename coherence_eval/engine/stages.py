@@ -20,7 +20,7 @@ from coherence_eval.engine.split import Split
 from coherence_eval.engine.stage import Stage
 from coherence_eval.engine.task import Task
 from coherence_eval.engine.thinking_rule import shown_prediction
-from coherence_eval.files import digest, safe_name
+from coherence_eval.files import Json, digest, safe_name
 from coherence_eval.runners.registry import capabilities, short_name
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.journal import Journal
@@ -33,9 +33,13 @@ def answer_task(split: Split, key: str) -> Task:
     return Task(benchmark.ask(item), item.gold, partial(benchmark.read, item), partial(benchmark.stored_gold, item))
 
 
+def asking_settings(benchmark: Benchmark[Any], model: Model) -> Json:
+    kind = {"benchmark": benchmark.name, "variant": benchmark.variant, "version": benchmark.version}
+    return answer_settings(model) | kind | prompt_setting(benchmark.wording)
+
+
 def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> Stage:
     benchmark = split.benchmark
-    kind = {"benchmark": benchmark.name, "variant": benchmark.variant, "version": benchmark.version}
     clusters = {entry.cluster for entry in split.selected} - {None}
     manifest = Manifest(
         benchmark=benchmark.name,
@@ -46,7 +50,7 @@ def answer_stage(split: Split, model: Model, place: Place, dialect: Dialect) -> 
         runner=model.runner,
         wording=benchmark.wording[0],
         official=model.official,
-        settings=answer_settings(model) | kind | prompt_setting(benchmark.wording),
+        settings=asking_settings(benchmark, model),
         source=split.source.name,
         global_ids=split.dataset.has_global_ids,
         data=str(split.source.path),

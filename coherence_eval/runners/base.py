@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol
 
+from coherence_eval.config.model import Model
 from coherence_eval.messages import Picture, Reply, Request
 from coherence_eval.runners.providers.table import Endpoint
 
@@ -39,6 +40,9 @@ class LocalRunner(Runner, Protocol):
     template_moves_pictures: bool
     """Its chat template would take pictures from their labels, if it were left to."""
 
+    def configure(self, model: Model, most_pictures: int) -> None:
+        """Take up the settings of another run on the same weights and engine options."""
+
 
 class BatchRunner(Protocol):
     """Made as a `Runner` is, but called with several requests at once, on the caller's own thread."""
@@ -47,6 +51,9 @@ class BatchRunner(Protocol):
     concurrency: int
     """How many requests to keep in flight, where a batch is not finished by the time that `start` returns."""
     not_applied: tuple[str, ...]
+
+    def configure(self, model: Model, most_pictures: int) -> None:
+        """Take up the settings of another run of the same function."""
 
     def load(self, picture: Picture) -> Any:
         """On another thread, ahead of the call. Raises `Failure`."""

@@ -22,6 +22,8 @@ class Capabilities:
     loads_weights: bool = False
     """It loads a model from a folder or the Hub, under the engine's options."""
     tensor_parallel: bool = False
+    limits_pictures: bool = False
+    """The most pictures in one request are fixed when it loads."""
     batched: bool = False
     """It is a `BatchRunner`, called with several requests at once on the caller's own thread."""
     batch_api: str | None = None

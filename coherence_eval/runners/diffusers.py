@@ -37,12 +37,16 @@ class DiffusersRunner:
     concurrency = 1
 
     def __init__(self, model: Model, most_pictures: int) -> None:
-        self._model = model
         for library in (diffusers.utils, transformers.utils):
             library.logging.set_verbosity_error()
             library.logging.disable_progress_bar()
         with redirect_stdout(sys.stderr):
             self._painter, self._editor = load(model)
+        self._thread, self._closing = ThreadPoolExecutor(1), threading.Event()
+        self.configure(model, most_pictures)
+
+    def configure(self, model: Model, most_pictures: int) -> None:
+        self._model = model
         known = parameters(self._painter) | parameters(self._editor or self._painter)
         self._arguments = _checked_arguments(model, known)
         self.not_applied = (INPUT_PICTURES,) if most_pictures and self._editor is None else ()
@@ -50,7 +54,6 @@ class DiffusersRunner:
             say(f"{model.spec} has no image-to-image pipeline, so it draws without the items' input pictures.")
         self._working: set[bool] = set()
         """Whether it edits, for each kind of request that has gone through."""
-        self._thread, self._closing = ThreadPoolExecutor(1), threading.Event()
 
     async def complete(self, request: Request) -> Reply:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._draw, request)

@@ -33,10 +33,13 @@ _OUT_OF_MEMORY = re.compile(
 
 class FunctionRunner:
     def __init__(self, model: Model, most_pictures: int) -> None:
-        self._model = model
         with ExitStack() as cleanup:
             self._function = load_function(model, cleanup) if model.function is None else model.function
             self._cleanup = cleanup.pop_all()
+        self.configure(model, most_pictures)
+
+    def configure(self, model: Model, most_pictures: int) -> None:
+        self._model = model
         self.concurrency = model.transport.concurrency or _ASYNC_BATCHES * model.transport.batch_size
         self.batch_size = model.transport.batch_size
         wanted = [name for name in _KEYWORDS if not (name == "temperature" and model.sampling.omit_temperature)]

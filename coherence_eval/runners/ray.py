@@ -12,10 +12,12 @@ from coherence_eval.console import say
 from coherence_eval.data import images
 from coherence_eval.messages import Failure, PreparedPicture, Reply, Request, with_pictures
 from coherence_eval.problems import RunStopped, UsageError, one_line
-from coherence_eval.runners.base import Runner
 from coherence_eval.runners.registry import open_runner
 
 _RESTARTS = 3
+
+Settings = tuple[Model, int]
+"""What a runner is made from."""
 
 
 class Replica:
@@ -23,19 +25,26 @@ class Replica:
 
     def __init__(self, model: Model, most_pictures: int) -> None:
         self._problem: UsageError | None = None
+        self._settings: Settings | None = model, most_pictures
         try:
-            self._runner: Runner = open_runner(model, most_pictures)
+            self._runner: Any = open_runner(model, most_pictures)
         except UsageError as error:
             self._problem = UsageError(str(error))
 
-    async def describe(self) -> dict[str, Any] | Exception:
+    async def describe(self, settings: Settings) -> dict[str, Any] | Exception:
         """A baseline has only the first of these."""
-        traits = {"concurrency": 1, "not_applied": (), "template_moves_pictures": False}
-        return self._problem or {name: getattr(self._runner, name, absent) for name, absent in traits.items()}
-
-    async def complete(self, request: Request) -> Reply | Exception:
         try:
-            return self._problem or await self._runner.complete(request)
+            self._configure(settings)
+        except UsageError as error:
+            return error
+        traits = {"concurrency": 1, "not_applied": (), "template_moves_pictures": False}
+        return {name: getattr(self._runner, name, absent) for name, absent in traits.items()}
+
+    async def complete(self, request: Request, settings: Settings) -> Reply | Exception:
+        try:
+            self._configure(settings)
+            reply: Reply = await self._runner.complete(request)
+            return reply
         except (Failure, UsageError) as error:
             return error
         except RunStopped as reason:
@@ -43,6 +52,15 @@ class Replica:
 
     async def close(self) -> None:
         await self._runner.close()
+
+    def _configure(self, settings: Settings) -> None:
+        """They come with every request, because a restarted actor begins with those of its first run."""
+        if self._problem:
+            raise UsageError(str(self._problem))
+        if settings != self._settings:
+            self._settings = None  # A refusal leaves it under neither.
+            self._runner.configure(*settings)
+            self._settings = settings
 
     async def _die(self, reason: RunStopped) -> NoReturn:
         """Ray restarts an actor, and sends its requests again, only when the actor's own process has died."""
@@ -55,7 +73,6 @@ class Replica:
 
 class RayRunner:
     def __init__(self, model: Model, most_pictures: int) -> None:
-        self._policy = model.policy
         self._owns_connection = not ray.is_initialized()
         self._load: dict[Any, int] = {}
         try:
@@ -65,9 +82,7 @@ class RayRunner:
         except BaseException as error:
             self._disconnect()
             if isinstance(error, ConnectionError | ValueError | ray.exceptions.RayError):
-                raise UsageError(
-                    f"Ray cannot start the replicas: {one_line(error)} (check {model.flag('ray_address')})"
-                ) from error
+                raise _cannot_start(model, error) from error
             raise
 
     def _start(self, model: Model, most_pictures: int) -> None:
@@ -87,9 +102,15 @@ class RayRunner:
             max_concurrency=10_000,
             scheduling_strategy="SPREAD",
         )
-        local = replace(model, engine=replace(engine, replicas=None, ray_address=None), api_key=None)
-        self._load = {actor.remote(local, most_pictures): 0 for _ in range(count)}
-        replicas = list(map(_unwrap, ray.get([replica.describe.remote() for replica in self._load])))
+        self._load = {actor.remote(_local(model), most_pictures): 0 for _ in range(count)}
+        self.configure(model, most_pictures)
+
+    def configure(self, model: Model, most_pictures: int) -> None:
+        self._policy, self._settings = model.policy, (_local(model), most_pictures)
+        try:
+            replicas = list(map(_unwrap, ray.get([replica.describe.remote(self._settings) for replica in self._load])))
+        except ray.exceptions.RayError as error:
+            raise _cannot_start(model, error) from error
         self.concurrency = sum(replica["concurrency"] for replica in replicas)
         self.not_applied = replicas[0]["not_applied"]
         self.template_moves_pictures = replicas[0]["template_moves_pictures"]
@@ -101,7 +122,7 @@ class RayRunner:
         replica = min(self._load, key=self._load.__getitem__)
         self._load[replica] += 1
         try:
-            reply: Reply = _unwrap(await replica.complete.remote(request))
+            reply: Reply = _unwrap(await replica.complete.remote(request, self._settings))
             return reply
         except ray.exceptions.RayError as error:
             if isinstance(error, ray.exceptions.ActorDiedError):
@@ -125,6 +146,14 @@ class RayRunner:
         return with_pictures(
             request, lambda picture: PreparedPicture(picture.path, images.encode(picture, self._policy))
         )
+
+
+def _local(model: Model) -> Model:
+    return replace(model, engine=replace(model.engine, replicas=None, ray_address=None), api_key=None, access=None)
+
+
+def _cannot_start(model: Model, error: BaseException) -> UsageError:
+    return UsageError(f"Ray cannot start the replicas: {one_line(error)} (check {model.flag('ray_address')})")
 
 
 def _unwrap(result: Any) -> Any:

@@ -28,7 +28,12 @@ RUNNERS = {
         batch_api="gemini:GeminiBatches",
     ),
     "vllm": Capabilities(
-        "vllm:VllmRunner", ("vllm",), loads_weights=True, tensor_parallel=True, repeatable="when greedy"
+        "vllm:VllmRunner",
+        ("vllm",),
+        loads_weights=True,
+        tensor_parallel=True,
+        limits_pictures=True,
+        repeatable="when greedy",
     ),
     "transformers": Capabilities(
         "transformers:TransformersRunner", ("torch", "transformers"), loads_weights=True, repeatable="when greedy"
@@ -89,8 +94,12 @@ def check_model(model: Model) -> None:
 
 def open_runner(model: Model, most_pictures: int) -> Any:
     """A `Runner`, or a `BatchRunner` where the capabilities say so."""
+    return runner_class(model)(model, most_pictures)
+
+
+def runner_class(model: Model) -> Any:
     module, name = ("ray:RayRunner" if _uses_ray(model) else str(capabilities(model.spec).runner)).split(":")
-    return getattr(import_module(f"{__package__}.{module}"), name)(model, most_pictures)
+    return getattr(import_module(f"{__package__}.{module}"), name)
 
 
 def uses_batch_api(model: Model) -> bool:

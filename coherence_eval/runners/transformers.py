@@ -34,24 +34,27 @@ class TransformersRunner:
     concurrency = 2
 
     def __init__(self, model: Model, most_pictures: int) -> None:
-        self._model = model
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._network, self._processor, self._sees = load(model)
-        if most_pictures and not self._sees:
-            raise UsageError(f"{model.spec} takes no pictures: choose a vision-language model")
         if hasattr(base := self._network.base_model, "get_image_features"):
             base.get_image_features = _remembering_last(base.get_image_features)
         self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
         self._thinking = Thinking(self._tokenizer)
-        self.template_moves_pictures = self._sees and not keeps_pictures_in_place(self._render)
-        interleave = self.template_moves_pictures and model.engine.engine_options.get(INTERLEAVE, True)
-        self._flatten = self._flattening(most_pictures) if interleave else None
-        self.not_applied = ignored_options(self._processor, model) if most_pictures else ()
         self._clean = text_cleaner(self._tokenizer)
         self._context = getattr(self._network.config.get_text_config(), "max_position_embeddings", None)
         self._preparing, self._generating = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._closing = threading.Event()
+        self.configure(model, most_pictures)
+
+    def configure(self, model: Model, most_pictures: int) -> None:
+        if most_pictures and not self._sees:
+            raise UsageError(f"{model.spec} takes no pictures: choose a vision-language model")
+        self._model = model
+        self.template_moves_pictures = self._sees and not keeps_pictures_in_place(self._render)
+        interleave = self.template_moves_pictures and model.engine.engine_options.get(INTERLEAVE, True)
+        self._flatten = self._flattening(most_pictures) if interleave else None
+        self.not_applied = ignored_options(self._processor, model) if most_pictures else ()
 
     def _flattening(self, most_pictures: int) -> Callable[[Any], Any]:
         """A form of message in which the template cannot move the pictures, because they are spelled in the text."""

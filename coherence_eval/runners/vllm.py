@@ -85,15 +85,20 @@ class VllmRunner:
         if qwen_patch_size:
             with needs_extra("vllm"):
                 import qwen_vl_utils  # noqa: F401
-        self._sampling_params(Request(()))  # A wrong --extra-body should fail before the weights load.
+        self._check_sampling()  # A wrong --extra-body should fail before the weights load.
         self._engine = AsyncLLM.from_engine_args(arguments)
         try:
-            template = adapter.chat_template if adapter else None
-            self._prompts = VllmPrompts(self._model, self._engine.renderer, template, qwen_patch_size)
+            self._template, self._qwen_patch_size = adapter.chat_template if adapter else None, qwen_patch_size
+            self.configure(self._model, most_pictures)
             self._thinking = Thinking(self._engine.renderer.tokenizer)
         except BaseException:
             self._engine.shutdown()
             raise
+
+    def configure(self, model: Model, most_pictures: int) -> None:
+        self._model = model
+        self._check_sampling()
+        self._prompts = VllmPrompts(model, self._engine.renderer, self._template, self._qwen_patch_size)
         self.template_moves_pictures = self._prompts.template_moves_pictures
 
     async def complete(self, request: Request) -> Reply:
@@ -165,6 +170,13 @@ class VllmRunner:
             return str(choice.text)
         text = self._thinking.decode(choice.token_ids)
         return text.partition(choice.stop_reason)[0] if isinstance(choice.stop_reason, str) else text
+
+    def _check_sampling(self) -> None:
+        try:
+            self._sampling_params(Request(()))
+        except Exception as error:
+            advice = f"check {self._model.flag('extra_body')}"
+            raise UsageError(f"vLLM cannot sample from {self._model.name}: {one_line(error, 400)} ({advice})") from None
 
     def _sampling_params(self, request: Request, **overrides: Any) -> Any:
         from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams

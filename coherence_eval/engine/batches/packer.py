@@ -64,6 +64,7 @@ class Packer:
         file.flush()
         if batch.calls:
             stage.journal.batches.put(batch)
+        self._allowance.hold()
         for key in whole:
             self._worklist.note_submitted(stage, key)
         for key in dict.fromkeys(set_aside):
@@ -74,7 +75,7 @@ class Packer:
         tokens, reserved = estimate_input_tokens(due.request), Usage.total([batch.reserved, row.worst])
         if not self._queue.fits(batch.rows + 1, batch.size + size, batch.tokens + tokens):
             return False
-        if passed := self._allowance.cap_passed_by(reserved):
+        if passed := self._allowance.hold_batch(reserved):
             self.cap_reached = passed
             return False
         batch.calls[row.name], batch.reserved = due.held, reserved
