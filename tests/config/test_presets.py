@@ -1,13 +1,17 @@
 """Config files, seen through the requests that they cause."""
 
+import re
+import shutil
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from tests.support.data import ROOT, read_json
+from tests.support.clones import make_clone
+from tests.support.data import ROOT, make_dataset, read_json
 from tests.support.server import completion
 from tests.support.siblings import make_sibling, studio, to
+from tests.support.suites import row_of
 
 CONFIGS = ROOT / "configs"
 
@@ -64,3 +68,14 @@ def test_a_run_says_which_address_it_uses_and_where_that_came_from(run, server, 
     monkeypatch.delenv("API_BASE")
     assert f"at {other_server.url} (from api_base in c.toml)" in run("--config", "c.toml").err
     assert "secret" not in run("--api-base", server.url.replace("//", "//me:secret@") + "?key=secret").err
+
+
+def test_the_papers_suite_needs_only_the_data_the_clone_the_keys_and_vllm(cli, tmp_path):
+    shutil.copytree(CONFIGS, "checkout/configs")
+    make_dataset(tmp_path / "checkout/datasets")
+    make_clone("coherence", tmp_path / "COHERENCE")
+    out = cli("suite", Path("checkout/configs", "coherence-paper.toml"), "--dry-run").out
+    assert row_of(out, "All")[0] == str(19 * 3)
+    errors = [line.partition(": error: ")[2] for line in out.splitlines() if ": error: " in line]
+    assert [error for error in errors if not re.search("_API_KEY|vllm is not installed", error)] == []
+    assert "ARK_API_KEY is not set" in out

@@ -1,0 +1,61 @@
+"""The suite command."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from coherence_eval.cli.exits import BAD_USAGE, COMPLETE, INCOMPLETE
+from coherence_eval.config.options import Caps, Selection, changed
+from coherence_eval.console import say
+
+
+def suite(
+    file: Path,
+    *,
+    output_dir: Path | None = None,
+    dry_run: bool = False,
+    limit: int | None = None,
+    caps: Caps = Caps(),
+) -> int:
+    """Evaluate every model of a file on each of its benchmarks. Running the same command again resumes it.
+
+    Example: coherence-eval suite paper.toml --dry-run
+
+    Parameters
+    ----------
+    file
+        TOML with a table of defaults, and lists of benchmarks and models. Their keys are the options of run.
+    output_dir
+        Results go to OUTPUT_DIR/TAG. The file's output_dir or ./results, unless set.
+    dry_run
+        Validate the file, the keys and the data, and print the requests and their cost. No model is asked.
+    limit
+        Take only this many items of each benchmark, for a trial. Their replies count towards the whole.
+    """
+    from coherence_eval.analysis.formats import as_text
+    from coherence_eval.suite.cells import cells_of
+    from coherence_eval.suite.execution import Execution
+    from coherence_eval.suite.file import read_suite
+    from coherence_eval.suite.rehearsal import Rehearsal
+    from coherence_eval.suite.tables import completion_table, dry_run_table
+    from coherence_eval.trackers import track, warn_if_missing
+    from coherence_eval.upstream.published_harness import PublishedHarness
+
+    cells = cells_of(read_suite(file), output_dir, changed(Selection(limit=limit)) | changed(caps))
+    for tracking in {cell.options.tracking.tracker: cell.options.tracking for cell in cells}.values():
+        warn_if_missing(tracking)
+    rehearsal = Rehearsal(cells, PublishedHarness())
+    if dry_run:
+        print(as_text([dry_run_table(cells, rehearsal)]))
+        return BAD_USAGE if any(cell.problem for cell in cells) else COMPLETE
+    execution = Execution(cells, rehearsal, PublishedHarness())
+    say(*(f"[{cell.name}] {cell.outcome}" for cell in cells if cell.problem))
+    try:
+        execution.run()
+    finally:
+        with suppress(BrokenPipeError):
+            print(as_text([completion_table(cells)]), flush=True)
+    for cell in cells:
+        if cell.evaluation:
+            track(cell.evaluation, cell.options.tracking)
+    say(f"Results are in {cells[0].output_dir}")
+    return COMPLETE if all(cell.is_done for cell in cells) else INCOMPLETE

@@ -1,0 +1,1 @@
+"""Many models on many benchmarks, from one file."""

@@ -1,0 +1,110 @@
+"""Which turn goes next. Each provider has a queue of its own, and all local models share one."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from coherence_eval.config.model import Model
+from coherence_eval.runners.registry import address_of, capabilities, uses_batch_api
+from coherence_eval.suite.cell import Cell
+
+LOCAL = ""
+"""The queue of the models that run here."""
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """The phases of a cell that go together."""
+
+    cell: Cell
+    queue: str
+    models: tuple[Model, ...]
+    submits_only: bool = False
+    """It leaves its batches at the provider, so that the next cell's can be sent before any is waited for."""
+
+    @property
+    def rank(self) -> int:
+        return ("", "illustrator_", "judge_").index(self.models[0].flag_prefix)
+
+
+class Schedule:
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self._left = {cell: _turns(cell) for cell in cells}
+        """The turns of each cell that is not finished. Those that wait for batches have moved to the end."""
+        self._busy: set[Cell] = set()
+        self._changed = threading.Condition()
+
+    @property
+    def queues(self) -> list[str]:
+        return list(dict.fromkeys(turn.queue for turns in self._left.values() for turn in turns))
+
+    def take(self, queue: str, is_loaded: Callable[[Model], bool], idle: Callable[[], None]) -> Turn | None:
+        """Waits for one. None once the queue has no more. `idle` is called before a wait for other queues."""
+        while True:
+            with self._changed:
+                ahead = [turn for turns in self._left.values() for turn in turns if turn.queue == queue]
+                if turn := self._next(ahead, is_loaded):
+                    self._busy.add(turn.cell)
+                    return turn
+                if not ahead:
+                    return None
+            if not any(is_loaded(model) for turn in ahead for model in turn.models):
+                idle()
+            with self._changed:
+                self._changed.wait(0.2)
+
+    def finish(self, turn: Turn) -> bool:
+        """Returns whether its cell is finished too."""
+        cell = turn.cell
+        with self._changed:
+            self._busy.remove(cell)
+            later, stopped = self._left[cell][1:], cell.evaluation and cell.evaluation.stopped
+            if turn.submits_only and stopped and not cell.problem:
+                del self._left[cell]
+                self._left[cell] = [replace(turn, submits_only=False), *later]
+            elif later and not (stopped or cell.problem):
+                self._left[cell] = later
+            else:
+                del self._left[cell]
+            self._changed.notify_all()
+            return cell not in self._left
+
+    def clear(self) -> None:
+        """Hand out no more turns."""
+        with self._changed:
+            self._left = {cell: turns[:1] for cell, turns in self._left.items() if cell in self._busy}
+            self._changed.notify_all()
+
+    def _next(self, ahead: list[Turn], is_loaded: Callable[[Model], bool]) -> Turn | None:
+        # Two entries of one benchmark may share their result files.
+        locked = set(map(_files, self._busy))
+        ready = [turn for turn in ahead if turn is self._left[turn.cell][0] and _files(turn.cell) not in locked]
+        if not ready or ready[0].queue != LOCAL:
+            return next(iter(ready), None)
+        # A local judge waits for every answer that it will judge, so that it loads only once.
+        earliest = min(turn.rank for turn in ahead)
+        first = {turn for turn in ahead if turn.rank == earliest}
+        if loaded := [turn for turn in ready if is_loaded(turn.models[0])]:
+            return loaded[0]
+        must_wait = any(is_loaded(turn.models[0]) for turn in first) or (earliest and not first.issubset(ready))
+        return None if must_wait else next((turn for turn in ready if turn in first), None)
+
+
+def _files(cell: Cell) -> tuple[str, str]:
+    return cell.member.tag, cell.options.selection.benchmark.lower()
+
+
+def _queue(model: Model) -> str:
+    return address_of(model).rstrip("/").lower() if capabilities(model.spec).remote else LOCAL
+
+
+def _turns(cell: Cell) -> list[Turn]:
+    models = cell.models
+    if cell.options.stopping.against:
+        # An early stop takes each round of items through every phase.
+        return [Turn(cell, min(map(_queue, models)), tuple(models))]
+    # Local models are apart even in one queue, since each is loaded for all its cells.
+    groups = (tuple(group) for _, group in groupby(models, lambda model: _queue(model) or model.flag_prefix))
+    waits = not cell.options.transport.no_wait and not cell.options.transport.cancel_batches
+    return [Turn(cell, _queue(group[0]), group, waits and any(map(uses_batch_api, group))) for group in groups]

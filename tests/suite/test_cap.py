@@ -1,0 +1,70 @@
+"""One cap for the whole suite."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.data import make_dataset
+from tests.support.processes import wait_until
+from tests.support.server import completion
+from tests.support.suites import row_of
+
+# Each reply costs 1.
+PRICED = {"input_price": 0, "output_price": 100_000, "max_tokens": 10}
+
+
+@pytest.fixture
+def capped(suite, providers, server, other_server, tmp_path):
+    """Four models at two providers, on 10 items each. Returns the result and all that was ever spent."""
+    make_dataset(tmp_path / "ten", 10, pictures=1)
+    server.respond = other_server.respond = lambda seen: completion("[0]", usage=(100, 10))
+
+    def run(*flags, names="abcd", **defaults):
+        models = [{"model": f"api:{name}"} | providers[name in "cd"] for name in names]
+        result = suite(models, [{"name": "coherence", "data": "ten"}], *flags, **PRICED | defaults)
+        return result, len(server.seen) + len(other_server.seen)
+
+    return run
+
+
+def test_the_providers_share_the_cap_and_a_higher_one_goes_on(capped):
+    result, spent = capped(max_cost=13.5)
+    assert (result.code, spent in (13, 14), row_of(result.out, "All")[-1]) == (1, True, f"{spent}.00")
+    assert "--max-cost 13.5 is reached" in result.out
+    assert capped(max_cost=13.5)[1] <= 14
+    result, spent = capped("--max-cost", 40.5, max_cost=13.5)
+    assert (result.code, spent) == (0, 40)
+
+
+def test_what_a_later_model_spent_earlier_counts_from_the_start(capped):
+    capped(names="b")
+    assert capped(names="ab", max_cost=12.5)[1] == 12
+
+
+def test_a_cap_on_tokens_is_shared_too(capped):
+    assert capped(max_total_tokens=110 * 15 + 50)[1] in (15, 16)
+
+
+def test_a_function_waits_for_a_providers_requests_to_make_room(capped, suite, providers, server):
+    Path("mine.py").write_text(
+        "import pathlib, time\nfrom coherence_eval.plugin import Reply\n"
+        "while not pathlib.Path('asked').exists(): time.sleep(0.01)\npathlib.Path('loaded').touch()\n"
+        "def answer(conversations): return [Reply('[0]', input_tokens=1, output_tokens=1) for _ in conversations]"
+    )
+
+    def slowly(seen):
+        Path("asked").touch()
+        wait_until(Path("loaded").exists, 20)
+        time.sleep(0.3)
+        return completion("[0]", usage=(100, 1))
+
+    server.respond = slowly
+    models = [{"model": "api:a"} | providers[0], {"model": "python:mine.py:answer", "tag": "mine"}]
+    assert suite(models, [{"name": "coherence", "data": "ten"}], limit=1, max_cost=1.5, **PRICED).code == 0
+
+
+def test_a_billed_model_without_prices_does_not_run_under_a_cap(suite, providers, server):
+    result = suite([{"model": "api:a"} | providers[0], {"model": "baseline:random"}], max_cost=1)
+    assert (result.code, server.seen, row_of(result.out, "baseline-random")[0]) == (1, [], "complete")
+    assert "cannot be enforced without prices" in result.out
