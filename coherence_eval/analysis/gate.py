@@ -43,38 +43,18 @@ def check_gate(pairs: Sequence[Pair], comparisons: Sequence[Comparison], metric_
         at_worst = _at_worst(own, metric)
         for baseline, run in sorted(own, key=lambda pair: natural_order(pair[1].title)):
             test = overall(tests[id(baseline), id(run)], metric.name)
-            name, subject = titles.of(run), f"{titles.of(run)} on {task}"
-            loss = f"{name} is worse than {titles.of(baseline)} on {task}, in {metric_title(metric)}"
+            name, theirs = f"{titles.of(run)} on {task}", titles.of(baseline)
             if test is None:
-                gate.untested.append(f"{subject} shares no scored item with the baseline: use the same data")
-            elif decision := stored_decision(test):
-                if decision.verdict == "worse":
-                    gate.worse.append(f"{loss}, as its early stop decided after {decision.items:,} items")
-            elif test.stopped_early:
-                gate.untested.append(
-                    f"{subject} has no decision against this baseline on {metric.name}, and "
-                    f"{'the baseline' if baseline.stopped_early else 'it'} stopped early: finish it without --against"
-                )
-            elif _is_loss(test):
-                gate.worse.append(f"{loss} by {gap(test)} {basis(test)}")
-            elif (unseen := _unseen(baseline, run)) and at_worst.get(id(run), True):
-                gate.untested.append(
-                    f"{subject} could hide a loss in the {several(unseen, 'item')} that it or the baseline never saw: "
-                    "finish the incomplete run"
-                )
-            elif test.n < LEAST_SHARE * (most := _most_scored(baseline, run, metric)):
-                gate.untested.append(
-                    f"{subject} could be compared on only {test.n:,} of {most:,} items: fix the lacking {metric.name}, "
-                    "or use the same data"
-                )
-            elif test.n < min(_FEWEST_ITEMS, items := max(len(baseline.rows), len(run.rows))):
-                gate.untested.append(
-                    f"{subject} shares only {several(test.n, 'item')} with the baseline: use the same data and --limit"
-                )
-            elif test.n < _FEWEST_ITEMS:
-                gate.notes.append(f"{subject} passes on only {several(test.n, 'item')}, too few to show a loss")
-            elif test.n < items:
-                gate.notes.append(f"{subject} passes on the {test.n:,} of {items:,} items that could be compared")
+                remedy = "use the same data" if baseline.metrics and run.metrics else "judge both with `score --judge`"
+                gate.untested.append(f"{name} shares no scored item with the baseline: {remedy}")
+            elif loss := _loss(test):
+                gate.worse.append(f"{titles.of(run)} is worse than {theirs} on {task}, in {metric_title(metric)}{loss}")
+            elif stored_decision(test):
+                continue
+            elif obstacle := _obstacle(test, loses_at_worst=at_worst.get(id(run), True)):
+                gate.untested.append(f"{name} {obstacle}")
+            elif caveat := _caveat(test):
+                gate.notes.append(f"{name} {caveat}")
     return gate
 
 
@@ -86,7 +66,42 @@ def stored_decision(test: Comparison) -> Decision | None:
     # A decision holds only the baseline's name, which other results may have taken since.
     low, high = decision.interval
     fits = low - 1e-9 <= test.result.difference <= high + 1e-9 and len(test.first.rows) >= decision.population
-    return decision if fits and (decision.baseline, decision.metric) == (test.first.label, test.metric.name) else None
+    # Beside a run of the same tag, a label gains a detail in brackets.
+    is_named = f"{test.first.label} (".startswith(f"{decision.baseline} (")
+    return decision if fits and is_named and decision.metric == test.metric.name else None
+
+
+def _loss(test: Comparison) -> str | None:
+    if (decision := stored_decision(test)) and decision.verdict == "worse":
+        return f", as its early stop decided after {decision.items:,} items"
+    return f" by {gap(test)} {basis(test)}" if _is_loss(test) else None
+
+
+def _obstacle(test: Comparison, *, loses_at_worst: bool) -> str | None:
+    """Why finding no loss proves nothing."""
+    baseline, run = test.first, test.second
+    if baseline.stopped_early:
+        return "has a baseline that stopped early: finish that by running it without --against"
+    if run.stopped_early:
+        return f"stopped early, with no decision on this baseline and {test.metric.name}: finish it without --against"
+    if (unseen := _unseen(baseline, run)) and loses_at_worst:
+        items = several(unseen, "item")
+        return f"could hide a loss in the {items} that it or the baseline never saw: finish the incomplete run"
+    if test.n < LEAST_SHARE * (most := _most_scored(baseline, run, test.metric)):
+        return f"could be compared on only {test.n:,} of {most:,} items: use the same data, and score all of it"
+    if test.n < min(_FEWEST_ITEMS, max(len(baseline.rows), len(run.rows))):
+        return f"shares only {several(test.n, 'item')} with the baseline: use the same data and --limit"
+    return None
+
+
+def _caveat(test: Comparison) -> str | None:
+    if _is_loss(replace(test, p_adjusted=test.result.p_value)):
+        return f"is {gap(test)} behind, and passes only with the correction for several runs"
+    if test.n < _FEWEST_ITEMS:
+        return f"passes on only {several(test.n, 'item')}, which are too few to show a loss"
+    if test.n < (items := max(len(test.first.rows), len(test.second.rows))):
+        return f"passes on the {test.n:,} of {items:,} items that could be compared"
+    return None
 
 
 def _is_loss(test: Comparison) -> bool:

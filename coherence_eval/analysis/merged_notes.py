@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from coherence_eval.analysis.comparison import changed_items, mixed_rules
+from coherence_eval.analysis.item_sets import whole
 from coherence_eval.analysis.pairs import Pair
 from coherence_eval.analysis.ranking import by_name
 from coherence_eval.analysis.setting_differences import setting_notes
@@ -29,7 +30,7 @@ def merged_notes(runs: Sequence[Run], pairs: Sequence[Pair], titles: Titles) -> 
     """`pairs` are those that the table tests."""
     lines = [f"Prompt wording: {', '.join(dict.fromkeys(run.wording for run in runs))}."]
     lines += setting_notes(by_name(runs), titles)
-    if faulty := [(run, found) for run in runs if (found := problems(run))]:
+    if faulty := [(run, found) for run in runs if (found := problems(whole(run)))]:
         first, found = faulty[0]
         lines += [f"{titles.of(first)} is incomplete: {problem}" for problem in found]
         if others := [run for run, _ in faulty[1:]]:

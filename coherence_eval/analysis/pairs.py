@@ -4,15 +4,15 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from difflib import get_close_matches
 from itertools import combinations
 from pathlib import Path
 
 from coherence_eval.analysis.item_sets import on_common_items
+from coherence_eval.analysis.names import helpers_of
 from coherence_eval.analysis.tables import groupings_of
 from coherence_eval.analysis.titles import Titles
 from coherence_eval.files import natural_order
-from coherence_eval.problems import UsageError
+from coherence_eval.problems import UsageError, suggestion
 from coherence_eval.store.discovery import scored, tell_apart
 from coherence_eval.store.run import Run
 from coherence_eval.upstream.results import load_runs
@@ -76,7 +76,7 @@ def split_baseline(runs: Sequence[Run], baseline: str | Sequence[Run]) -> tuple[
     others = [run for run in runs if not any(_files(run) & _files(one) for one in baselines)]
     tell_apart([*baselines, *others])
     for one in baselines:
-        if len(rivals := [run for run in baselines if (run.task, _scoring(run)) == (one.task, _scoring(one))]) > 1:
+        if len(rivals := [run for run in baselines if (run.task, helpers_of(run)) == (one.task, helpers_of(one))]) > 1:
             raise _ambiguous(rivals)
     return others, baselines
 
@@ -108,15 +108,14 @@ def _find(runs: Sequence[Run], name: str) -> list[Run]:
     if name and os.path.exists(path):
         return scored(load_runs(path))
     tags = sorted({run.tag for run in runs}, key=natural_order)
-    names = {one.casefold(): one for run in runs for one in (run.title, run.label, run.tag)}
-    close = get_close_matches(Path(name).name.casefold(), names, 1)
-    remedy = f"did you mean {names[close[0]]}?" if close else f"give a path, or a tag such as {', '.join(tags[:5])}"
+    close = suggestion(Path(name).name, (one for run in runs for one in (run.title, run.label, run.tag)))
+    remedy = close or f"give a path, or a tag such as {', '.join(tags[:5])}"
     raise UsageError(f"--baseline '{name}' is neither a path nor one of these runs: {remedy}")
 
 
 def _with_baseline(runs: Sequence[Run], baselines: Sequence[Run]) -> list[Pair]:
     def partners(run: Run, candidates: list[Run]) -> list[Pair]:
-        scored_alike = [one for one in candidates if _scoring(one) == _scoring(run)]
+        scored_alike = [one for one in candidates if helpers_of(one) == helpers_of(run)]
         if len(fitting := scored_alike or candidates) > 1:
             raise _ambiguous(fitting)
         return [(one, run) for one in fitting]
@@ -133,11 +132,6 @@ def _with_baseline(runs: Sequence[Run], baselines: Sequence[Run]) -> list[Pair]:
 def _ambiguous(runs: Sequence[Run]) -> UsageError:
     names = Titles(runs).listed(runs)
     return UsageError(f"--baseline fits {len(runs)} runs of {runs[0].task} ({names}): give the label or folder of one")
-
-
-def _scoring(run: Run) -> list[str]:
-    """The folders of its illustrator and its judge."""
-    return [phase.path.parent.name for phase in run.files[0].phases[1:]]
 
 
 def _files(run: Run) -> set[Path]:

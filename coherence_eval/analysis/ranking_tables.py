@@ -54,6 +54,7 @@ def _tables(task: str, runs: Sequence[Run], metric: Metric, by: Sequence[str]) -
     # The main ranking comes last, so that its sentence closes the output.
     for index, alike in enumerate(sorted(sets, key=lambda alike: (len(alike), len(alike[0].rows))), 1):
         is_main, standings = index == len(sets), rank(alike, metric)
+        titles = Titles([*alike, *(run for run, _ in apart * is_main)])
         title = f"{task}, ranked by {metric_title(metric)}" + f" on {len(alike[0].rows):,} items" * (len(sets) > 1)
         for grouping in dict.fromkeys(by):
             if rows := list(_group_rows(standings, metric, grouping, titles)):

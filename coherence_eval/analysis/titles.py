@@ -28,4 +28,5 @@ class Titles:
         names = list(map(self.of, runs))
         if most and len(names) > most:
             names[most - 1 :] = [f"{len(names) - most + 1} more"]
-        return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+        comma = "; " if any("," in name for name in names) else ", "
+        return " and ".join(filter(None, (comma.join(names[:-1]), names[-1])))

@@ -1,18 +1,16 @@
 """The metric that a comparison's verdict rests on."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from coherence_eval.analysis.tables import shared_metrics
-from coherence_eval.benchmarks.base import POSITION_BIAS, Metric
-from coherence_eval.benchmarks.coherence.arrangement import DISTRACTED, EXACT, KENDALL
+from coherence_eval.analysis.metric_choice import shared_metrics
+from coherence_eval.analysis.names import plain
+from coherence_eval.benchmarks.base import Metric
+from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 
 _OFFICIAL = {"coherence": (EXACT.name, KENDALL.name)}
-# Earlier releases stored these without saying which direction is better.
-_DIRECTED = (DISTRACTED, POSITION_BIAS)
 
 
 def common_metrics(runs: Sequence[Run]) -> list[Metric]:
@@ -30,8 +28,8 @@ def chosen_metric(runs: Sequence[Run], name: str | None) -> Metric | None:
 def named_metric(metrics: Sequence[Metric], name: str | None) -> Metric | None:
     if name is None:
         return None
-    by_name = (metric for metric in metrics if _folded(metric.name) == _folded(name))
-    by_label = (metric for metric in metrics if _folded(metric.label) == _folded(name))
+    by_name = (metric for metric in metrics if plain(metric.name) == plain(name))
+    by_label = (metric for metric in metrics if plain(metric.label) == plain(name))
     return next(by_name, None) or next(by_label, None)
 
 
@@ -50,12 +48,8 @@ def official_metrics(run: Run) -> tuple[str, ...]:
 def _merged(metric: Metric, runs: Sequence[Run]) -> Metric:
     twins = [(run, next(twin for twin in run.metrics if twin.name == metric.name)) for run in runs]
     return replace(
-        next((current for current in _DIRECTED if current == metric), metric),
+        metric,
         label=next((twin.label for run, twin in reversed(twins) if run.manifest.by_judge), metric.label),
         binary=all(twin.binary for _, twin in twins),
         optional=any(twin.optional for _, twin in twins),
     )
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip()).casefold()

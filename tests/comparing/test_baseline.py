@@ -88,6 +88,7 @@ def test_the_gate_follows_the_metric_in_every_format_and_ignores_groups(cli, sto
     ("run", "code", "message"),
     [
         ({"right": range(30), "unseen": {0}}, 0, "passes on the 39 of 40"),
+        ({"right": range(24)}, 0, "passes only with the correction"),
         ({"right": range(30), "unseen": range(8)}, 1, "could hide a loss in the 8 items"),
         ({"right": (), "unseen": range(8)}, 3, "worse"),
         ({"right": (), "unseen": range(40)}, 1, "shares no scored item"),
@@ -126,6 +127,10 @@ def test_an_early_stop_counts_only_against_its_own_baseline_and_metric(cli, serv
     assert (gate("p100").code, gate("p0").code, "early stop" in gate("p0").err) == (0, 3, True)
     assert gate("p100", "--metric", "marks").code == 1
     assert cli("compare", "results/base", "--baseline", "results/p0", "--fail-if-worse").code == 1
+    shutil.copytree("results/p100", "next/base")
+    shutil.copytree("results/base", "results/copy")
+    assert cli("compare", "next", "--baseline", "results/base", "--fail-if-worse").code == 0
+    assert cli("compare", "next", "--baseline", "results/copy", "--fail-if-worse").code == 1
     shutil.rmtree("results/base")
     cli(*run, "api:p100", "--tag", "base")
     assert gate("p100").code == 1
