@@ -27,16 +27,22 @@ from coherence_eval.upstream.published_harness import PublishedHarness
 _POINTER = ".error-analyses.json"
 
 
-def find_verdict_files(results: Iterable[Path], output: Path, judge_folder: str) -> dict[Path, Manifest]:
-    """This judge's files: in `output`, near the results' folders, and wherever those say that verdicts went."""
-    near, folders = {absolute(output).parent, Path.cwd()}, {absolute(output)}
+def analysis_folders(results: Iterable[Path], *outputs: Path) -> list[Path]:
+    """Where verdicts may be: in `outputs`, near the results' folders, and wherever those say that verdicts went."""
+    folders = set(map(absolute, outputs))
+    near = {Path.cwd(), *(folder.parent for folder in folders)}
     for folder in set(results):
         near.update(folder.parents[:2])
         folders.update(default_folder(holder) for holder in (folder, *folder.parents) if holder.name)
         folders.update(_pointed_at(folder))
     folders.update(found for place in near for found in place.glob(f"*{ANALYSIS_SUFFIX}"))
+    return sorted(folders)
+
+
+def find_verdict_files(results: Iterable[Path], output: Path, judge_folder: str) -> dict[Path, Manifest]:
+    """This judge's files, in `output` and elsewhere."""
     files: dict[Path, Manifest] = {}
-    for folder in sorted(folders):
+    for folder in analysis_folders(results, output):
         with suppress(OSError, UsageError):
             for run in sorted((folder / "verdicts" / judge_folder).iterdir()):
                 files |= {path: manifest for path in result_files_in(run) if (manifest := read_manifest(path))}

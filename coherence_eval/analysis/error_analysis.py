@@ -8,6 +8,7 @@ from pathlib import Path
 
 from coherence_eval.analysis.earlier_verdicts import find_verdict_files, point_at, reuse_verdicts
 from coherence_eval.analysis.item_finder import ItemFinder
+from coherence_eval.analysis.miss_sample import sample_misses
 from coherence_eval.benchmarks.base import Outcome, Replies, last_text
 from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
 from coherence_eval.benchmarks.coherence.verdicts import ErrorRubric
@@ -51,6 +52,8 @@ class Scope:
     template: Path | None = None
     clone: Path | None = None
     """Of the published harness, whose protocol to follow."""
+    sample: int | None = None
+    """The size of a sample across models and domains."""
 
 
 def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Scope) -> Analysis:
@@ -67,6 +70,7 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
     verdicts = absolute(folder) / "verdicts"
     tag = safe_name(options.judging.judge_tag or model_tag(judge, verdicts))
     room, stopped, stages = scope.most_cases, None, []
+    sample = sample_misses(runs, scope.sample) if scope.sample else None
     say(*options.overrides(), *rubric.official.notes if rubric.official else ())
     if environment(*VARIABLES["upstream_prompts"]) and not scope.clone:
         say(ignored("upstream_prompts", "the error judge takes the authors' wording from --official"))
@@ -77,7 +81,8 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
         hides = any(_hid_pictures(file, one, scope) for (_, file), one in zip(files, journals, strict=True))
         cases = {run.label: _Cases(run, rubric, scope, options.selection.images_root, hides) for run in runs}
         for (run, file), journal in zip(files, journals, strict=True):
-            keys = misses_of(file, None if hides else scope.most_pictures)[:room]
+            keys = misses_of(file, None if hides else scope.most_pictures)
+            keys = [key for key in keys if sample is None or (file.path, key) in sample][:room]
             room = None if room is None else room - len(keys)
             stages.append(cases[run.label].stage(file, keys, judge, journal))
         judge = _resume(stages, judge, options, folder, tag, [file.path.parent for _, file in files])
@@ -89,7 +94,7 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
             stopped = str(reason)
     read = (read_result_file(stage.path, PublishedHarness()) for stage in stages)
     judged = [Judged(run, file, found) for (run, file), found in zip(files, read, strict=True)]
-    return Analysis(judged, stopped, reasking.times, scope.most_cases, scope.most_pictures)
+    return Analysis(judged, stopped, reasking.times, scope.most_cases, scope.most_pictures, scope.sample)
 
 
 def _hid_pictures(file: ResultFile, journal: Journal, scope: Scope) -> bool:

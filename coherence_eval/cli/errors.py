@@ -1,5 +1,6 @@
 """The errors command."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,8 +9,11 @@ from cyclopts import Parameter
 from coherence_eval.cli.arguments import Config, ImagesRoot, Loaded
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
 from coherence_eval.config.options import Caps, Engine, ImagePolicy, Judging, Options, Selection, Transport, ignored
+from coherence_eval.config.presets import Presets
 from coherence_eval.console import say
 from coherence_eval.problems import UsageError
+
+_MORE = "For accuracy by number of pictures and by position, all shapes in every variant, and all notes, add --details."
 
 
 def errors(
@@ -19,6 +23,9 @@ def errors(
     images_root: ImagesRoot = None,
     output: Path | None = None,
     limit: int | None = None,
+    sample: int | None = None,
+    figure: Path | None = None,
+    details: Annotated[bool, Parameter(negative=())] = False,
     judge_prompt: Path | None = None,
     official: Annotated[Path | None, Parameter(env_var="OFFICIAL")] = None,
     format: Literal["text", "md", "json"] = "text",
@@ -32,7 +39,7 @@ def errors(
 ) -> int:
     """The shape of each COHERENCE miss and accuracy against chance, for free; with --judge, the six error types too.
 
-    Example: coherence-eval errors results --judge api:NAME
+    Example: coherence-eval errors results --judge api:NAME --sample 300 --figure errors.pdf
 
     Parameters
     ----------
@@ -44,6 +51,12 @@ def errors(
         The folder for the judge's verdicts. RESULTS_error_analysis, unless set.
     limit
         Judge only the first so many misses.
+    sample
+        Judge a seeded sample of so many misses, across models and domains. A larger sample extends it.
+    figure
+        Also draw the errors by model into this PDF, SVG or PNG file.
+    details
+        Print every table: by number of pictures, by position, and the shapes in each variant.
     judge_prompt
         A Jinja template to use instead of our wording.
     official
@@ -52,30 +65,59 @@ def errors(
         How to print the tables.
     """
     from coherence_eval.analysis.error_analysis import Scope, judge_misses
+    from coherence_eval.analysis.figures.file_formats import figure_format
+    from coherence_eval.analysis.miss_overview import overview_tables, wrapped
     from coherence_eval.analysis.miss_tables import error_table, is_arrangement_run, structure, structure_tables
     from coherence_eval.analysis.tables import by_task
     from coherence_eval.cli.printing import emit
     from coherence_eval.upstream.error_files import ErrorFiles, default_folder, write_error_files
     from coherence_eval.upstream.results import load_runs
 
+    if sample is not None:
+        _check_sample(sample, limit, presets)
+        limit = None
+    if figure:
+        figure_format(figure, "--figure")
     runs = list(filter(is_arrangement_run, load_runs(results)))
     if not runs:
         raise UsageError(f"{results} holds no COHERENCE arrangements: `coherence-eval report` shows other results")
-    shown = [] if format == "json" else [table for task in by_task(runs) for table in structure_tables(task)]
-    records, code = [structure(run) for run in runs] if format == "json" else [], COMPLETE
+    tasks, shown, records, code = by_task(runs), [], [], COMPLETE
+    if format == "json":
+        records = [structure(run) for run in runs]
+    else:
+        shown = [table for task in tasks for table in structure_tables(task)] if details else overview_tables(tasks)
+    verdicts = output if output and output.is_dir() else None
     if judging.judge:
         selection = Selection(images_root=images_root, limit=limit)
         options = Options(
             selection, policy=policy, transport=transport, engine=engine, caps=caps, judging=judging, presets=presets
         )
         folder = output or default_folder(results)
-        analysis = judge_misses(runs, folder, options, Scope(data, limit, template=judge_prompt, clone=official))
-        summary, stopped = write_error_files(analysis, results, ErrorFiles.within(folder, results)), analysis.stopped
-        shown.append(error_table(summary))
+        scope = Scope(data, limit, template=judge_prompt, clone=official, sample=sample)
+        analysis, files = judge_misses(runs, folder, options, scope), ErrorFiles.within(folder, results)
+        summary, stopped, verdicts = write_error_files(analysis, results, files), analysis.stopped, files.cases
+        shown.append(error_table(summary, tasks[0], short=not details))
         records.append(summary)
         say(*[f"stopped: {stopped}"] * bool(stopped), f"Verdicts are in {folder}")
         code = COMPLETE if summary["complete"] and not stopped else INCOMPLETE
-    elif official:
-        say(ignored("official", "no --judge is named"))
-    emit(format, None, shown, records)
+    else:
+        say(*[ignored("official", "no --judge is named")] * bool(official))
+        say(*["Note: --sample has no effect, since no --judge is named."] * bool(sample))
+    if shown and not details:
+        shown[-1] = replace(shown[-1], notes=[*shown[-1].notes, _MORE])
+    emit(format, None, list(map(wrapped, shown)) if format == "text" and not details else shown, records)
+    if figure:
+        from coherence_eval.analysis.figures.errors import error_chart
+        from coherence_eval.analysis.figures.page import write_figure
+
+        write_figure(error_chart(tasks[0], verdicts), figure)
+        say(f"The figure is in {figure}")
     return code
+
+
+def _check_sample(sample: int, limit: int | None, presets: Presets) -> None:
+    if sample < 1:
+        raise UsageError(f"--sample must be at least 1, not {sample}")
+    # A flag beats a config file, whose limit is usually meant for `run`.
+    if limit is not None and limit != presets.values.get("limit"):
+        raise UsageError("--limit judges the first misses, and --sample a sample of them all: give only one")

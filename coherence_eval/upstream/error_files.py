@@ -1,7 +1,7 @@
 """The error analysis in the published harness's files."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +37,8 @@ class Analysis:
     reasks: int
     most_cases: int | None
     most_pictures: int | None
+    sample: int | None = None
+    """The size that was asked for."""
 
 
 def default_folder(results: Path) -> Path:
@@ -92,6 +94,7 @@ def write_error_files(analysis: Analysis, results: Path, files: ErrorFiles, poli
         "complete": judging.complete,
         "problems": problems(judging),
         **({"early_stops": stops} if (stops := stop_notes([one.run for one in judged])) else {}),
+        **({"sample": _sample_fields(analysis)} if analysis.sample else {}),
         "by_primary_error_type": _tally(cases),
         "by_secondary_error_type": {t: sum(t in case["secondary_error_types"] for case in cases) for t in ERROR_TYPES},
         "by_model": {
@@ -121,6 +124,14 @@ def write_error_files(analysis: Analysis, results: Path, files: ErrorFiles, poli
     }
     write_json(files.summary, summary)
     return summary
+
+
+def _sample_fields(analysis: Analysis) -> Json:
+    models: dict[str, Counter[str]] = defaultdict(Counter)
+    for one in analysis.judged:
+        models[one.run.label].update(sampled=len(one.verdicts.rows), misses=len(misses_of(one.answers)))
+    size = sum(counts["sampled"] for counts in models.values())
+    return {"requested": analysis.sample, "size": size, "by_model": {name: dict(one) for name, one in models.items()}}
 
 
 def _departures_of_answers(judged: Sequence[Judged]) -> Iterator[str]:

@@ -1,12 +1,15 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from coherence_eval.benchmarks.coherence.misses import Guess
 from coherence_eval.benchmarks.coherence.verdicts import read_verdict
-from tests.support.data import SHARED, item_of, read_json, read_lines
+from coherence_eval.store.listing import update_listing
+from tests.support.data import SHARED, item_of, make_dataset, read_json, read_lines
 from tests.support.processes import finished, spawn
+from tests.support.scripted_runs import store_run, swapped
 from tests.support.server import error
 
 FOLDER = Path("results_error_analysis")
@@ -128,3 +131,28 @@ def test_a_judge_without_one_readable_verdict_is_quoted(cli, server, two_models)
     server.respond = lambda seen: "It is hard to say."
     result = cli("errors", "results", "--judge", "api:j")
     assert (result.code, '"It is hard to say."' in result.out) == (1, True)
+
+
+def test_six_models_with_variants_and_a_judge_fit_one_screen(cli, server, tmp_path):
+    data = make_dataset(tmp_path / "data", 9, pictures=5)
+    shapes = [lambda a: [], lambda a: a[1:], lambda a: [n + 1 for n in a], lambda a: [0] * 5, sorted, swapped]
+    shapes += [lambda a: a[1:] + a[:1], lambda a: a[::-1], swapped]
+    for flags in ((), ("--ablation", "text_only"), ("--ablation", "image_only")):
+        wrong = iter(shapes)
+        store_run(cli, data, "m", lambda key: False, *flags, wrong=lambda answer, wrong=wrong: next(wrong)(answer))
+    for number, label in enumerate(["Big", "A very long name " * 5, "", ""]):
+        update_listing(shutil.copytree("results/m", Path(f"results/copy-{number}")), label=label)
+    store_run(cli, data, "part", lambda key: None if key == "cooking-0" else key == "cooking-1")
+    server.respond = lambda seen: verdict()
+    out = cli("errors", "results", "--judge", "api:j").out
+    lines = out.splitlines()
+    assert len(lines) <= 40 and max(map(len, lines)) <= 120, out
+    assert "--details" in lines[-1] and "by position in the article" not in out
+    shape, variants, types = ([line.split() for line in table.splitlines()] for table in out.split("\n\n"))
+    big = next(row for row in shape if row[0] == "Big")
+    assert (shape[1][-1], big[1:4], sum(map(int, big[4:]))) == ("Rarer", ["9", "of", "9"], 9)
+    assert ["Big", "9", "of", "9", "9", "of", "9"] in variants
+    assert ["part", "(incomplete)", "7", "of", "7", "0", "7", "0", "0", "0", "0"] in types
+    details = cli("errors", "results", "--details").out
+    assert details.count("by position in the article") == 3 and "part is incomplete: 1 missing" in details
+    assert json.loads(cli("errors", "results/copy-0", "--format", "json").out)[0]["model"] == "copy-0"

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import perm
+from math import comb, perm
 from statistics import fmean
 
 from coherence_eval.files import Json
@@ -57,6 +57,18 @@ class Guess:
         given, right = guess[wrong[0] : wrong[-1] + 1], answer[wrong[0] : wrong[-1] + 1]
         turn = right.index(given[0]) if given[0] in right else 0
         return "shift" if given == right[turn:] + right[:turn] else "other"
+
+
+def chance(metric: str, pictures: int, distractors: int = 0) -> float | None:
+    """The mean score of a random arrangement. None for a metric whose chance level is not known."""
+    candidates = pictures + distractors
+    if metric in ("exact", "lenient_exact", "first_attempt_exact"):
+        return 1 / perm(candidates, pictures)
+    if metric == "kendall":
+        # Half of the pairs are in order, but the score is 0 with fewer than two of the article's own pictures.
+        too_few = comb(distractors, pictures) + pictures * comb(distractors, pictures - 1)
+        return (1 - too_few / comb(candidates, pictures)) / 2
+    return {"slot": 1 / candidates, "distractor_rate": distractors / candidates}.get(metric)
 
 
 def breakdown(guesses: Sequence[Guess]) -> Json:

@@ -1,0 +1,122 @@
+"""Which of the verdicts that `errors --judge` stored are on the misses of given runs."""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from coherence_eval.analysis.earlier_verdicts import analysis_folders
+from coherence_eval.benchmarks.coherence.items import item_key
+from coherence_eval.console import say
+from coherence_eval.files import Json, digest
+from coherence_eval.problems import UsageError, several
+from coherence_eval.store.run import Run
+from coherence_eval.upstream.error_files import CASES_SUFFIX, find_case_files, misses_of
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """On the misses of one run."""
+
+    types: Counter[str]
+    labelled_by: str
+    summary: Json
+    """That of the analysis, or empty if it is lost."""
+    outdated: int
+    """The number of further verdicts, on replies that the run no longer has."""
+    borrowed: bool
+    """They were given on a copy of the run, which still exists."""
+
+
+@dataclass
+class _Cases:
+    """One model's lines in a file of cases."""
+
+    types: dict[str, str] = field(default_factory=dict)
+    """By the hash of the miss."""
+    sources: set[str] = field(default_factory=set)
+    labelled_by: str = ""
+
+
+def stored_verdicts(runs: Sequence[Run], named: Path | None) -> dict[str, Verdicts]:
+    """By the run's label, and all by one judge: that of the newest analysis of these runs."""
+    files = _case_files(runs, named)
+    misses = {run.label: _misses(run) for run in runs} if files else {}
+    found: list[tuple[str, Verdicts]] = []
+    for file in reversed(files):
+        try:
+            found += _matched(runs, misses, file)
+        except UsageError as error:
+            if named:
+                raise
+            say(f"Note: {error}.")
+    # Another experiment's analysis may share a name and a few replies with a run, so one that fits wholly goes first.
+    found.sort(key=lambda pair: (pair[1].outdated > 0, pair[1].borrowed))
+    chosen = {label: one for label, one in reversed(found) if one.labelled_by == found[0][1].labelled_by}
+    for label, one in chosen.items():
+        if one.outdated:
+            say(f"Note: {label} has {several(one.outdated, 'verdict')} on earlier replies, which the figure omits.")
+    return chosen
+
+
+def _case_files(runs: Sequence[Run], named: Path | None) -> list[Path]:
+    """The newest last."""
+    if named:
+        return find_case_files(runs, named)
+    folders = analysis_folders(file.path.parent for run in runs for file in run.files)
+    files = (file for folder in folders for file in sorted(folder.glob(f"*{CASES_SUFFIX}")))
+    return sorted(files, key=os.path.getmtime)
+
+
+def _matched(runs: Sequence[Run], misses: dict[str, set[str]], file: Path) -> Iterator[tuple[str, Verdicts]]:
+    """Pair the file's models with runs by their replies, since folders get renamed and names get reused."""
+    models, pairs = _read_cases(file), []
+    shown = {os.path.realpath(one.path) for run in runs for one in run.files}
+    for name, cases in models.items():
+        # Two models often give the same wrong reply. Cases whose own results lie elsewhere fit only a copy of those.
+        elsewhere = any(os.path.exists(path) and os.path.realpath(path) not in shown for path in cases.sources)
+        for run in runs:
+            share = len(cases.types.keys() & misses[run.label]) / len(cases.types)
+            same_name = name == run.label or any(str(one.path) in cases.sources for one in run.files)
+            if (share == 1 and (same_name or not elsewhere)) or (share and same_name and not elsewhere):
+                pairs.append((-share, not same_name, name, run.label, elsewhere))
+    paired: dict[str, str] = {}
+    for *_, name, label, elsewhere in sorted(pairs):
+        if name not in paired and label not in paired.values():
+            paired[name], cases = label, models[name]
+            types = Counter(kind for miss, kind in cases.types.items() if miss in misses[label])
+            outdated = len(cases.types) - types.total()
+            yield label, Verdicts(types, cases.labelled_by, _summary(file), outdated, elsewhere)
+
+
+def _misses(run: Run) -> set[str]:
+    records = ((file, key, file.record(key) or {}) for file in run.files for key in misses_of(file))
+    return {digest(file.manifest.source, key, one.get("answer"), one.get("raw_output")) for file, key, one in records}
+
+
+def _read_cases(file: Path) -> dict[str, _Cases]:
+    models: dict[str, _Cases] = defaultdict(_Cases)
+    # The published harness names its judge only in the summary.
+    judge = f"model-labelled by {_summary(file).get('vllm_model_path') or 'an unnamed judge'}"
+    with file.open("rb") as lines:
+        try:
+            for case in (json.loads(line) for line in lines if line.strip()):
+                cases = models[str(case["model_name"])]
+                miss = digest(case["subset"], item_key(case), case["answer"], case["model_raw_output"])
+                cases.types[miss] = str(case["primary_error_type"])
+                cases.sources.add(str(case.get("source_result_file", "")))
+                cases.labelled_by = str(case.get("labelled_by", judge))
+        except (ValueError, LookupError, TypeError) as error:
+            raise UsageError(
+                f"{file} is not an error analysis ({error!r}): run `coherence-eval errors` again"
+            ) from None
+    return models
+
+
+def _summary(cases: Path) -> Json:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(cases.with_suffix(".summary.json").read_bytes()))
+    return {}
