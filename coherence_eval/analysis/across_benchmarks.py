@@ -79,7 +79,7 @@ class AcrossBenchmarks:
                 run, found = entry.runs[0], entry.estimate
                 first = run_fields(run) | fields | {"n": sum(len(one.rows) for one in entry.runs)}
                 first |= {"variant": None} if column.meaning else {}
-                last = protocol_fields(run) | {"row": key, "metric": column.heading.metric.name, "value": found.mean}
+                last = protocol_fields(run) | {"tag": key, "metric": column.heading.metric.name, "value": found.mean}
                 last |= {"value_ci": found.interval} if view.intervals else {}
                 last["other_items"] = any(map(self._sections.is_on_other_items, entry.runs))
                 yield first, last | occasional_fields(run)
@@ -87,7 +87,7 @@ class AcrossBenchmarks:
                 quote, run = quotes[column.heading.key], column.runs[0]
                 first = published_fields(model, run) | fields | {"n": None}
                 first |= {"variant": None} if column.meaning else {}
-                last = {"row": model, "metric": column.heading.metric.name, "value": quote.value}
+                last = {"metric": column.heading.metric.name, "value": quote.value}
                 yield first, last | source_fields(run, [quote.source])
 
     def _every_column(self, metrics: Sequence[str]) -> Iterator[_Column]:

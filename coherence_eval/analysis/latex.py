@@ -1,4 +1,4 @@
-"""Tables as one box of LaTeX, which is no float and needs only booktabs."""
+"""Tables as a box of LaTeX, which is no float and needs only booktabs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,8 +7,7 @@ from coherence_eval.analysis.latex_fit import BOLD, NOTE_SIZE, Fit, common_width
 from coherence_eval.analysis.latex_text import breakable, escape, line_count, width
 from coherence_eval.problems import printable
 
-_START = r"""% Needs \usepackage{booktabs}
-\begingroup\setbox0=\hbox{\frenchspacing
+_START = r"""\begingroup\setbox0=\hbox{\frenchspacing
 \begin{tabular}{@{}l@{}}"""
 _END = r"""\end{tabular}}%
 % With graphicx, it shrinks to a page that is too small for it.
@@ -16,25 +15,41 @@ _END = r"""\end{tabular}}%
 \ifdim\wd0>\linewidth \setbox0=\hbox{\resizebox{\linewidth}{!}{\box0}}\fi
 \ifdim\dimexpr\ht0+\dp0\relax>0.93\textheight \setbox0=\hbox{\resizebox*{!}{0.93\textheight}{\box0}}\fi
 \fi\noindent\box0\endgroup"""
+# A float cannot break across pages, so what it has no room for is handed to floats that follow it.
+_SEVERAL_PAGES = r"""% This is taller than a page. In a table or table*, each \nextpage follows in a float of its own.
+\begingroup\long\def\nextpage#1{\\#1}%
+\def\follow#1{\edef\here{\csname @currenvir\endcsname}\def\there{#1}\ifx\here\there
+\long\def\nextpage##1{\AddToHookNext{env/#1/after}{\begin{#1}\centering##1\end{#1}}}\fi}%
+\ifdefined\AddToHookNext\follow{table}\follow{table*}\fi
+\noindent\begin{tabular}{@{}l@{}}"""
 _PLACES = {1: r"\textbf", 2: r"\underline"}
 
 
-def as_latex(fits: Sequence[Fit]) -> str:
+def as_latex(pages: Sequence[Sequence[Fit]]) -> str:
     """One table leaves its title to the user's caption. Several are stacked, each under its own."""
-    room = common_width(fits)
-    tables = ("\n".join(_table(fit, room, is_titled=len(fits) > 1)) for fit in fits)
-    return "\n".join([_START, "\n\\noalign{\\vskip 8pt}\n".join(tables), _END])
+    fits = [fit for page in pages for fit in page]
+    room, are_several = common_width(fits), sum(not fit.is_continued for fit in fits) > 1
+
+    def box(page: Sequence[Fit]) -> str:
+        tables = ("\n".join(_table(fit, room, is_titled=are_several or fit.is_continued)) for fit in page)
+        return "\n".join([_START, "\n\\noalign{\\vskip 8pt}\n".join(tables), _END])
+
+    first, *rest = map(box, pages)
+    following = (f"\\nextpage{{{page}}}%" for page in rest)
+    lines = [_SEVERAL_PAGES, f"{first}%", *following, r"\end{tabular}\endgroup"] if rest else [first]
+    return "\n".join([r"% Needs \usepackage{booktabs}", *lines])
 
 
 def _table(fit: Fit, room: float, *, is_titled: bool) -> Iterator[str]:
     table = fit.table
-    yield from (f"% {printable(line)}" for line in (table.title, *table.all_notes))
+    if not fit.is_continued:
+        yield from (f"% {printable(line)}" for line in (table.title, *table.all_notes))
     if is_titled:
-        title = breakable(table.title, fit.size, room / BOLD)
+        title = breakable(table.title + " (continued)" * fit.is_continued, fit.size, room / BOLD)
         yield rf"\parbox[b]{{{room:.1f}pt}}{{{_type(fit.size)}\bfseries\raggedright {title}}} \\"
     for panel in fit.panels:
         yield from _panel(fit, panel, fit.gap(panel, room))
-        yield r"\noalign{\vskip 3pt}"
+        yield r"\noalign{\vskip 4pt}"
     if footnotes := [*table.footnotes, *[BOLD_AND_UNDERLINED] * bool(table.places)]:
         yield rf"\parbox[t]{{{room:.1f}pt}}{{{_type(NOTE_SIZE)}\raggedright"
         yield from (breakable(note, NOTE_SIZE, room) for note in footnotes)
@@ -52,10 +67,10 @@ def _panel(fit: Fit, panel: dict[int, float], gap: float) -> Iterator[str]:
     if any(map(table.span, panel)):
         yield from _spans(fit, panel, gap)
     yield _row([_wrapped(table.header[column], size, room, "b", sides[column]) for column, room in panel.items()])
-    for index in range(len(table.rows)):
-        if index == 0 or index in table.headings:
+    for index in fit.rows:
+        if index == fit.rows.start or index in table.headings:
             yield r"\midrule"
-        if heading := table.headings.get(index):
+        if heading := fit.heading(index):
             room = sum(panel.values()) + gap * (len(panel) - 1)
             text = _wrapped(heading, size, room / 1.1, "t", "l")
             yield rf"\multicolumn{{{len(panel)}}}{{@{{}}l@{{}}}}{{\textit{{{text}}}}} \\"
@@ -95,7 +110,7 @@ def _scores(fit: Fit, panel: dict[int, float], index: int, sides: dict[int, str]
         cells = [f"{cell} {interval}".strip() for cell, interval in zip(cells, small, strict=True)]
     yield _row(cells)
     if is_under:
-        yield r"\noalign{\vskip -1.5pt}"
+        yield r"\noalign{\vskip -1pt}"
         yield _row(small)
 
 

@@ -68,6 +68,7 @@ def breakable(text: str, size: int, room: float) -> str:
     )
 
 
+@cache
 def width(text: str, size: int) -> float:
     """In points."""
     factor, extra = _WIDENING[size]

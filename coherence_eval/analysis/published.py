@@ -1,5 +1,6 @@
 """Scores that others have published, from the user's CSV file."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -125,7 +126,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             continue
         if empty := [name for name in _COLUMNS if not row.get(name)]:
             raise UsageError(f"{path}:{line}: the {empty[0]} is empty: fill it in on every row that has a value")
-        yield line, row
+        yield line, row | {"value": unicodedata.normalize("NFKC", row["value"])}
 
 
 def _number(text: str) -> float:

@@ -126,12 +126,11 @@ class WideTable:
 def by_mean_rank(
     rows: Mapping[str, ModelRow], columns: Sequence[ScoreColumn], ranked_by: Sequence[int]
 ) -> dict[str, ModelRow]:
-    """Ranks can be combined across scales. A score that is missing, or a run's that does not compete, ranks last."""
+    """Ranks can be combined across scales. A score that does not compete ranks after those that do."""
 
-    def value(row: ModelRow, index: int) -> float:
+    def value(row: ModelRow, index: int) -> tuple[bool, float]:
         score = row.scores[index]
-        counts = score and (score.competes or not row.runs)
-        return merit(columns[index].metric, score.estimate.mean if score and counts else None)
+        return not (score and score.competes), merit(columns[index].metric, score.estimate.mean if score else None)
 
     merits = {key: [value(row, index) for index in ranked_by] for key, row in rows.items()}
 

@@ -43,14 +43,11 @@ def emit(
 
 def _latex(tables: Sequence[Table]) -> str:
     from coherence_eval.analysis.latex import as_latex
-    from coherence_eval.analysis.latex_fit import fit_page, is_too_tall
+    from coherence_eval.analysis.latex_fit import fit_pages
 
-    if is_too_tall(fits := fit_page(tables)):
-        say(
-            "Note: this may be taller than a page, and shrinks to fit only where graphicx is loaded. For larger type, "
-            "write fewer tables, runs or columns to one file."
-        )
-    return as_latex(fits)
+    if len(pages := fit_pages(tables)) > 1:
+        say(f"Note: this takes {len(pages)} pages. Put it straight into a table*, and it continues in further floats.")
+    return as_latex(pages)
 
 
 def finish(evaluation: Evaluation) -> int:

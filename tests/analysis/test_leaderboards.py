@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.data import ROOT, SHARED, read_json, read_lines, write_lines
 from tests.support.siblings import make_sibling, studio
-from tests.support.tables import change_manifests, typeset
+from tests.support.tables import change_manifests, latex_rows, typeset
 
 SAMPLES = SHARED / "sibling-samples"
 
@@ -40,9 +40,8 @@ def overall(cli):
     return {row["model"].partition(",")[0]: row for row in rows if row["group"] == "Overall"}
 
 
-def latex_rows(cli, *flags):
-    lines = cli("stats", "results", "--format", "latex", *flags).out.splitlines()
-    return [[cell.strip(" \\") for cell in line.split("&")] for line in lines if "&" in line]
+def paper_rows(cli, *flags):
+    return latex_rows(cli("stats", "results", "--format", "latex", *flags).out)
 
 
 @pytest.mark.parametrize(
@@ -77,8 +76,8 @@ def test_mmie_ranks_by_its_weighted_average_and_a_run_without_one_comes_last(cli
     assert list(rows) == ["best-weighted", "best-mean", "absent"]
     assert (rows["absent"]["weighted_average"], rows["best-mean"]["weighted_average_ci"]) == (None, None)
     assert rows["absent"]["weighted_average_missing"] == "no item of PBL has a score"
-    assert latex_rows(cli)[-2][3:] == ["100.00\\%", "-", "100.00\\%", "100.00\\%", "-"]
-    assert note in typeset(cli("stats", "results", "--format", "latex").out)
+    assert paper_rows(cli)[-2][2:] == ["100.00\\%", "-", "100.00\\%", "100.00\\%", "-"]
+    assert note.replace(", judged by judge", "") in typeset(cli("stats", "results", "--format", "latex").out)
 
 
 @pytest.mark.parametrize(
@@ -117,17 +116,17 @@ def test_a_run_of_an_earlier_release_has_the_column(cli, name, field):
 
 def test_alignmmbenchs_paper_table_has_each_task_once(cli, judged):
     judged("alignmmbench", [1, 3, 5, 2, 4, 5])
-    header, scores, _ = latex_rows(cli)
-    assert scores[3:] == ["2.75", "4.50", "3.62", "1.00"]
-    assert header[3:] == ["Description", "Counting", "Avg", "Alignment score"]
+    header, scores, _ = paper_rows(cli)
+    assert scores[1:] == ["2.75", "4.50", "3.62", "1.00"]
+    assert header[1:] == ["Description", "Counting", "Avg", "Alignment score"]
 
 
 def test_interleavedbenchs_paper_table_has_every_aspect(cli, judged):
     judged("interleavedbench", [4, 4, 4])
     aspects = ["Text quality", "Perceptual quality", "Image coherence", "Text-image coherence", "Helpfulness", "Avg"]
-    header, scores, _ = latex_rows(cli)
-    assert (header[3:], scores[3:]) == (aspects, ["4.00", "0.00", "0.00", "0.00", "4.00", "1.60"])
-    assert latex_rows(cli, "--by", "task")[0][3:] == ["Image\\_editing", "Wikihow\\_next\\_step", *aspects]
+    header, scores, _ = paper_rows(cli)
+    assert (header[1:], scores[1:]) == (aspects, ["4.00", "0.00", "0.00", "0.00", "4.00", "1.60"])
+    assert paper_rows(cli, "--by", "task")[0][1:] == ["Image editing", "Wikihow next step", *aspects]
 
 
 def published_runs(name, scores):
@@ -159,10 +158,12 @@ def test_stats_reproduces_alignmmbenchs_leaderboard(cli, judged):
     published = published_runs(
         "alignmmbench", lambda row, n: {"rating": float(row[of_item[n]]) + (-1) ** n / float(row["alignment_score"])}
     )
-    header, *rows = latex_rows(cli)
-    assert header[3:] == [*tasks, "Avg", "Alignment score"]
+    panels = {}
+    for name, *cells in paper_rows(cli, "--no-intervals"):
+        panels.setdefault(name, []).extend(cells)
+    assert panels.pop("Model") == [*tasks, "Avg", "Alignment score"]
     # The published task means are rounded, which can move their mean by one in the last digit.
-    assert {row[0].partition(",")[0]: list(map(float, row[3:])) for row in rows[::2]} == {
+    assert {model: list(map(float, cells)) for model, cells in panels.items()} == {
         row["model"]: pytest.approx([float(row[name]) for name in (*tasks, "avg", "alignment_score")], abs=0.0101)
         for row in published
     }
