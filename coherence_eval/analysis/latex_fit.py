@@ -73,7 +73,7 @@ def interval_size(size: int) -> int:
 
 
 def fit_pages(tables: Sequence[Table]) -> list[list[Fit]]:
-    """On the fewest pages, in the fewest parts, and then in the largest type. Intervals move beside their scores to save a page."""
+    """The fewest pages and parts, and then the largest type. Intervals move beside their scores to save a page."""
     choices = []
     for largest, may_be_beside in ((9, False), (8, False), (8, True), (7, True)):
         fits = [

@@ -39,8 +39,7 @@ def stats(
     results
         Result folders or files, ours or the published harness's. ./results, unless given.
     by
-        domain, difficulty or another benchmark's grouping such as task; variant for ablations side by side; or
-        benchmark for one table across benchmarks. May be given several times.
+        domain, difficulty, task or another grouping; variant for ablations; benchmark for all in one. Repeatable.
     metrics
         Show only these, in this order, such as exact,kendall. Rows are ranked by the first.
     intervals
@@ -48,8 +47,7 @@ def stats(
     mark_best
         Put each column's best score in bold, and underline the second.
     published
-        A CSV file of others' scores to list too, with the columns model, group, metric and value, and optionally
-        benchmark and source.
+        A CSV of others' scores, with the columns model, group, metric and value, and optionally benchmark and source.
     common_items
         Score every run of a task on only the items that all of them saw.
     format
