@@ -18,6 +18,7 @@ _END = r"""\end{tabular}}%
 # A float cannot break across pages, so what it has no room for is handed to floats that follow it.
 _SEVERAL_PAGES = r"""% This is taller than a page. In a table or table*, each \nextpage follows in a float of its own.
 \begingroup\long\def\nextpage#1{\\#1}%
+\ifinner\else\long\def\nextpage#1{\end{tabular}\par\noindent\begin{tabular}{@{}l@{}}#1}\fi
 \def\follow#1{\edef\here{\csname @currenvir\endcsname}\def\there{#1}\ifx\here\there
 \long\def\nextpage##1{\AddToHookNext{env/#1/after}{\begin{#1}\centering##1\end{#1}}}\fi}%
 \ifdefined\AddToHookNext\follow{table}\follow{table*}\fi
