@@ -1,6 +1,7 @@
 """The suite command."""
 
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from coherence_eval.cli.exits import BAD_USAGE, COMPLETE, INCOMPLETE
@@ -32,6 +33,7 @@ def suite(
         Take only this many items of each benchmark, for a trial. Their replies count towards the whole.
     """
     from coherence_eval.analysis.formats import as_text
+    from coherence_eval.suite.cell import joint_evaluation
     from coherence_eval.suite.cells import cells_of
     from coherence_eval.suite.execution import Execution
     from coherence_eval.suite.file import read_suite
@@ -54,8 +56,9 @@ def suite(
     finally:
         with suppress(BrokenPipeError):
             print(as_text([completion_table(cells)]), flush=True)
-    for cell in cells:
-        if cell.evaluation:
-            track(cell.evaluation, cell.options.tracking)
+    for tracking, alike in groupby(cells, lambda cell: cell.options.tracking):
+        # A tracker that hangs would do so for every checkpoint.
+        if not track(joint_evaluation(alike), tracking):
+            break
     say(f"Results are in {cells[0].output_dir}")
     return COMPLETE if all(cell.is_done for cell in cells) else INCOMPLETE

@@ -1,6 +1,5 @@
 """How tables and figures list the runs of one tag. None of it changes an answer."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -43,8 +42,3 @@ def update_listing(folder: Path, **changes: Any) -> None:
         stored = read_listing(folder)
     if folder.is_dir() and (listing := replace(stored, **changes)) != stored:
         write_json(folder / NAME, msgspec.to_builtins(listing))
-
-
-def step_in(name: str) -> int | None:
-    found = re.search(r"(?:^|step|checkpoint|ckpt|iter)[-_]?([0-9]{1,15})$", name, re.IGNORECASE)
-    return int(found[1]) if found else None

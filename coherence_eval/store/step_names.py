@@ -30,14 +30,14 @@ def step_pattern(name: str, step: int) -> str:
     if (found := _find_step(name)) and step_in(name) == step:
         pattern = name[: found.start("number")] + PLACEHOLDER + name[found.end("number") :]
     else:
-        pattern = re.sub(rf"(?<![0-9.])0*{step}(?![0-9A-Za-z]|\.[0-9])", PLACEHOLDER, name)
+        last = rf"(.*)(?<![0-9])(?<![0-9]\.)0*{step}(?![0-9A-Za-z]|\.[0-9])"
+        pattern = re.sub(last, rf"\g<1>{PLACEHOLDER}", name, count=1)
     return _EPOCH.sub("", pattern) or PLACEHOLDER
 
 
 def without_step(pattern: str) -> str:
     """exp2 for exp2-step-{step}."""
-    bare = _STEP_PART.sub("", pattern)
-    return bare.lstrip("-_., ") if _STEP_PART.match(pattern) else bare
+    return _STEP_PART.sub("", pattern).strip("-_., ")
 
 
 def _find_step(name: str) -> re.Match[str] | None:

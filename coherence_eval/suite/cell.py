@@ -1,5 +1,6 @@
 """One model on one benchmark entry: what a single `run` command would do."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -57,3 +58,14 @@ class Cell:
             return f"stopped: {self.evaluation.stopped}"
         problems = dict.fromkeys(problem for summary in self.evaluation.summaries for problem in summary["problems"])
         return "complete" if self.is_done else f"incomplete: {' '.join(problems)}"
+
+
+def joint_evaluation(cells: Iterable[Cell]) -> Evaluation:
+    """With each run once, since two entries may share one."""
+    found = {
+        run.files[0].path: (run, summary)
+        for cell in cells
+        if cell.evaluation
+        for run, summary in zip(cell.evaluation.runs, cell.evaluation.summaries, strict=True)
+    }
+    return Evaluation([run for run, _ in found.values()], [summary for _, summary in found.values()])

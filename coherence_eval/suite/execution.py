@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from coherence_eval.config.options import changed
 from coherence_eval.console import Console, say, speaking_of
@@ -56,9 +56,10 @@ class Execution:
             raise
 
     def _prepare(self) -> None:
-        for member, folder in {cell.member: cell.folder for cell in self._cells}.items():
-            make_folder(folder)
-            update_listing(folder, **{name: value for name, value in asdict(member.listing).items() if name != "step"})
+        for cell in {cell.member: cell for cell in self._cells}.values():
+            listing = replace(cell.member.listing, step=cell.options.tracking.step)
+            make_folder(cell.folder)
+            update_listing(cell.folder, **{name: value for name, value in vars(listing).items() if value is not None})
         for model in (model for cell in self._cells for model in cell.models if capabilities(model.spec).remote):
             runner_class(model)  # Two threads that import one SDK at once can each find it half made.
 

@@ -11,7 +11,8 @@ from coherence_eval.engine.layout import model_tag
 from coherence_eval.files import Json, absolute, natural_order, safe_name
 from coherence_eval.problems import UsageError, within
 from coherence_eval.runners.registry import capabilities
-from coherence_eval.store.listing import Listing, step_in
+from coherence_eval.store.listing import Listing
+from coherence_eval.store.step_names import step_in
 from coherence_eval.suite.file import Entry, SuiteFile, beside
 
 MOST_MODELS = 1000

@@ -10,7 +10,7 @@ from coherence_eval.problems import UsageError, several
 from coherence_eval.runners.registry import capabilities, uses_batch_api
 from coherence_eval.store.summary import advice
 from coherence_eval.store.usage import Usage
-from coherence_eval.suite.cell import Cell
+from coherence_eval.suite.cell import Cell, joint_evaluation
 from coherence_eval.suite.rehearsal import Due, Rehearsal
 
 _NAMES_SHOWN = 3
@@ -18,14 +18,7 @@ _NAMES_SHOWN = 3
 
 def completion_table(cells: Sequence[Cell]) -> Table:
     def cost(some: Sequence[Cell]) -> list[str]:
-        # Two entries may share a run.
-        summaries = {
-            run.files[0].path: summary
-            for cell in some
-            if cell.evaluation
-            for run, summary in zip(cell.evaluation.runs, cell.evaluation.summaries, strict=True)
-        }
-        phases = [phase for summary in summaries.values() for phase in summary["phases"] if phase["replies"]]
+        phases = [phase for one in joint_evaluation(some).summaries for phase in one["phases"] if phase["replies"]]
         return [_money(phase["cost"] for phase in phases if phase["cost"] or capabilities(phase["model"]).billed)]
 
     done = sum(cell.is_done for cell in cells)

@@ -23,12 +23,12 @@ def warn_if_missing(tracking: Tracking) -> None:
         _warn(f"{advice}. The run goes on, and can be logged afterwards.")
 
 
-def track(evaluation: Evaluation, tracking: Tracking) -> None:
-    """Stores the step, and logs if a tracker is named. Only Ctrl-C raises."""
+def track(evaluation: Evaluation, tracking: Tracking) -> bool:
+    """Stores the step, and logs if a tracker is named. Returns False if that failed: only Ctrl-C raises."""
     if tracking.step is not None:
         _store_step(evaluation, tracking.step)
     if not (tracker := tracking.tracker):
-        return
+        return True
     problem = _missing(tracker)
     try:
         for entry in () if problem else _entries(evaluation, tracking):
@@ -38,6 +38,7 @@ def track(evaluation: Evaluation, tracking: Tracking) -> None:
         problem = f"{reason(error)}. To fix: {TRACKERS[tracker].remedy}"
     if problem:
         _warn(f"logging to {tracker} failed: {problem}. Then the same command logs the stored results.")
+    return not problem
 
 
 def _store_step(evaluation: Evaluation, step: int) -> None:

@@ -10,6 +10,7 @@ from tests.support.data import make_dataset, read_json
 from tests.support.processes import finished, spawn, wait_until
 from tests.support.server import error
 from tests.support.suites import make_logged_model, model_log, row_of, write_suite
+from tests.support.trackers import logged
 
 
 def test_providers_run_at_the_same_time_and_one_providers_models_in_turn(suite, providers, server, other_server):
@@ -115,3 +116,10 @@ def test_a_dry_run_names_every_problem(suite, coherence, data, providers, server
     assert (result.code, len(server.seen), row_of(result.out, "b")[0]) == (2, 3, "3 (error)")
     for problem in ("was run with --temperature 0.0, not 1.0", "ABSENT_KEY is not set", "1 fault in the data"):
         assert problem in result.out
+
+
+def test_a_globs_checkpoints_make_one_curve_in_a_tracker(suite):
+    for step in (10, 9):
+        make_logged_model(f"runs/checkpoint-{step}")
+    assert suite([{"model": "python:runs/*/model.py:answer", "tag": "sft"}], tracker="tensorboard").code == 0
+    assert logged("tensorboard")["sft"]["coherence/items"] == [(9, 3), (10, 3)]

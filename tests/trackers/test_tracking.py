@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence_eval import evaluate, load_results
+from coherence_eval.store.step_names import step_pattern, without_step
 from coherence_eval.trackers import worker
-from coherence_eval.trackers.naming import run_name, without_step
+from coherence_eval.trackers.naming import run_name
 from tests.conftest import KEY
 from tests.support.processes import descendants, has_ended, wait_until
 from tests.support.trackers import logged
@@ -68,7 +69,8 @@ def test_checkpoints_form_one_curve_in_any_order(run, cli, data, server, capsys)
         ("step-1000", 1000, ""),
         ("global_step_0", 0, ""),
         ("qwen2.5-7b-checkpoint-7", 7, "qwen2.5-7b"),
-        ("sft_step2k_ema", 2000, "sft-ema"),
+        ("sft_step2k_ema", 2000, "sft_ema"),
+        ("Step3-VL-10B-500", 500, "Step3-VL-10B"),
         ("sft-epoch-2", 1500, "sft"),
         ("v5-000005", 5, "v5"),
         ("qwen2.5-5b", 5, "qwen2.5-5b"),
@@ -77,12 +79,12 @@ def test_checkpoints_form_one_curve_in_any_order(run, cli, data, server, capsys)
     ],
 )
 def test_a_tag_without_its_step(tag, step, name):
-    assert without_step(tag, step) == name
+    assert without_step(step_pattern(tag, step)) == name
 
 
 @given(st.from_regex(r"[a-d]{1,3}\d(\.\d)?-\d{1,2}b", fullmatch=True), st.sampled_from(["-", "_step"]), st.integers(0))
 def test_every_checkpoint_of_a_model_gets_the_models_name(model, joint, step):
-    assert without_step(f"{model}{joint}{step}", step) == model
+    assert without_step(step_pattern(f"{model}{joint}{step}", step)) == model
 
 
 def test_jobs_whose_tags_are_only_steps_are_kept_apart(data):

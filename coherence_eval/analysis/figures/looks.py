@@ -43,7 +43,7 @@ def wrap(text: str, inches: float, size: float = SMALL) -> str:
     rest, lines = _NOT_IN_XML.sub(" ", printable(text)).strip(), []
     while len(rest) > 1 and text_width(rest, size) > inches:
         fits = max(1, bisect(range(1, len(rest)), inches, key=lambda end: text_width(rest[:end], size)))
-        breaks = [found.start() for found in _BREAK.finditer(rest) if fits // 3 < found.start() <= fits]
+        breaks = [found.start() for found in _BREAK.finditer(rest) if 0 < found.start() <= fits]
         end = breaks[-1] if breaks else fits
         lines.append(rest[:end].rstrip())
         rest = rest[end:].lstrip()
