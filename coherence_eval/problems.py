@@ -1,7 +1,7 @@
 """The errors that users see as one line, without a traceback."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
@@ -52,6 +52,13 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     names = {name.casefold(): name for name in known}
     close = get_close_matches(typed.casefold(), names, n=1)
     return f"did you mean {names[close[0]]}?" if close else ""
+
+
+def listed(names: Sequence[str], most: int | None = 4) -> str:
+    """A, B and C; or A, B, C and 5 more."""
+    names = [*names[: most - 1], f"{len(names) - most + 1} more"] if most and len(names) > most else names
+    comma = "; " if any("," in name for name in names) else ", "
+    return " and ".join(filter(None, (comma.join(names[:-1]), names[-1])))
 
 
 def several(count: int, noun: str, plural: str = "") -> str:

@@ -1,13 +1,13 @@
 """One table of every task's headline figure, with a row for each tag."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.metric_choice import metrics_named, ranking_metrics
 from coherence_eval.analysis.names import family_name, helpers_of, judge_of, task_name, without
-from coherence_eval.analysis.own_columns import combined_figure, leaderboard_of, missing_notes
+from coherence_eval.analysis.own_columns import combined_figure, missing_notes
 from coherence_eval.analysis.protocol_marks import ProtocolMarks, protocol_fields
 from coherence_eval.analysis.sections import Sections
 from coherence_eval.analysis.statistics import Estimate
@@ -15,7 +15,9 @@ from coherence_eval.analysis.table_records import Record, occasional_fields, pub
 from coherence_eval.analysis.tables import OVERALL, common_items_notes, notes, whole_cell
 from coherence_eval.analysis.view import View
 from coherence_eval.analysis.wide_table import OTHER_ITEMS_MARK, ModelRow, Score, ScoreColumn, WideTable, by_mean_rank
+from coherence_eval.benchmarks.leaderboards import Column, Figure
 from coherence_eval.problems import UsageError
+from coherence_eval.store.own_figures import leaderboard_of
 from coherence_eval.store.run import Run
 
 _MARKS = {"incomplete": "*", "stopped early": "§"}
@@ -31,7 +33,7 @@ class _Entry:
     runs: Sequence[Run]
     """Several only for a figure that combines variants."""
     estimate: Estimate
-    missing: list[str] = field(default_factory=list)
+    figures: Mapping[Column, Figure] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ class AcrossBenchmarks:
             *self._task_notes(),
             *(f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in marks),
             *self._marks.notes,
-            *(note for column in self._columns for entry in column.entries.values() for note in entry.missing),
+            *missing_notes(
+                (self._names[key], one.figures) for own in self._columns for key, one in own.entries.items()
+            ),
         ]
         more = [f"{task_name(task[0])}: {note}" for task in self._tasks for note in notes(task)[1:]]
         headings = [column.heading for column in self._columns]
@@ -106,7 +110,7 @@ class AcrossBenchmarks:
                 for key, run in rows.items():
                     cell = whole_cell(run, OVERALL, [own for own in run.metrics if own.name == metric.name])
                     figures = {own: figure for own, figure in cell.figures.items() if own.metric == metric}
-                    entries[key] = _Entry([run], cell.estimates[metric.name], missing_notes(self._names[key], figures))
+                    entries[key] = _Entry([run], cell.estimates[metric.name], figures)
                 yield _Column(ScoreColumn(span, metric.label, metric, (task, None, metric.name)), entries)
             for key, run in rows.items():
                 variants[family, judge][key].append(run)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from coherence_eval.analysis.names import plain, remedy
-from coherence_eval.analysis.own_columns import leaderboard_of
 from coherence_eval.benchmarks.base import Metric
 from coherence_eval.benchmarks.leaderboards import DIRECTIONS, NAMES
 from coherence_eval.problems import UsageError, one_line
+from coherence_eval.store.own_figures import leaderboard_of
 from coherence_eval.store.run import Run
 
 

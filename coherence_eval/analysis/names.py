@@ -4,10 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 from coherence_eval.benchmarks.leaderboards import NAMES
-from coherence_eval.problems import one_line
+from coherence_eval.problems import one_line, suggestion
 from coherence_eval.store.run import Run
 
 
@@ -56,7 +55,6 @@ def plain(name: str) -> str:
 
 def remedy(name: str, known: Iterable[str]) -> str:
     """For a name that is none of the known ones."""
-    choices = {plain(one): one for one in known}
-    if close := get_close_matches(plain(name), choices, 1):
-        return f"did you mean {choices[close[0]]}?"
-    return f"choose from {one_line(', '.join(choices.values()), 400)}" if choices else "they have no scores yet"
+    choices = list(dict.fromkeys(known))
+    fallback = f"choose from {one_line(', '.join(choices), 400)}" if choices else "they have no scores yet"
+    return suggestion(name, choices) or fallback

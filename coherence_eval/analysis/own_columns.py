@@ -1,10 +1,11 @@
-"""The figures of a stored run in its leaderboard's own columns."""
+"""What tables say of a leaderboard's own figures: the one that combines variants, and those that are missing."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from coherence_eval.benchmarks.leaderboards import Column, Figure
-from coherence_eval.store.own_figures import leaderboard_of as leaderboard_of
-from coherence_eval.store.own_figures import own_figures as own_figures
+from coherence_eval.problems import listed
+from coherence_eval.store.own_figures import leaderboard_of
 from coherence_eval.store.run import Run
 
 
@@ -21,9 +22,14 @@ def combined_figure(variants: Sequence[Run]) -> tuple[float, list[Run]] | None:
     return None if value is None else (value, runs)
 
 
-def missing_notes(label: str, figures: dict[Column, Figure]) -> list[str]:
+def missing_notes(models: Iterable[tuple[str, Mapping[Column, Figure]]]) -> list[str]:
+    """From each model's name and figures. Models that lack one for the same reason share a note."""
+    lacking: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for name, figures in models:
+        for column, figure in figures.items():
+            if figure.reason:
+                lacking[column.metric.label.lower(), figure.reason][name] = None
     return [
-        f"{label} has no {column.metric.label.lower()}: {figure.reason}."
-        for column, figure in figures.items()
-        if figure.reason
+        f"{listed(list(names))} {'has' if len(names) == 1 else 'have'} no {label}: {reason}."
+        for (label, reason), names in lacking.items()
     ]

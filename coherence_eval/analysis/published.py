@@ -9,10 +9,10 @@ from pathlib import Path
 
 from coherence_eval.analysis.metric_choice import every_metric, metrics_named
 from coherence_eval.analysis.names import plain, remedy, task_name
-from coherence_eval.analysis.own_columns import leaderboard_of
 from coherence_eval.analysis.spreadsheets import BLANKS, column_name, csv_rows, number_in
 from coherence_eval.benchmarks.base import Metric
 from coherence_eval.problems import UsageError, one_line
+from coherence_eval.store.own_figures import leaderboard_of
 from coherence_eval.store.run import Run
 
 HEADING, MARK = "Published", "†"

@@ -6,13 +6,13 @@ from dataclasses import replace
 from coherence_eval.analysis.findings import basis, gap, metric_title, signed
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.merged_notes import merged_footnotes, merged_notes
-from coherence_eval.analysis.own_columns import leaderboard_of
 from coherence_eval.analysis.ranking import Standing, by_name, comparable_sets, in_order, rank, score_of, scored_items
 from coherence_eval.analysis.tables import group_label, show_interval
 from coherence_eval.analysis.titles import Titles
 from coherence_eval.analysis.verdict_metric import chosen_metric, common_metrics, official_metrics
 from coherence_eval.benchmarks.base import UNSEEN, Metric, split
 from coherence_eval.problems import several
+from coherence_eval.store.own_figures import leaderboard_of
 from coherence_eval.store.run import Run
 
 _MAY_BE_BEST = "*"

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from coherence_eval.analysis.item_sets import NarrowedRun, whole
-from coherence_eval.analysis.metric_choice import metrics_named, ranking_metrics
-from coherence_eval.analysis.metric_choice import shared_metrics as shared_metrics
+from coherence_eval.analysis.metric_choice import metrics_named, ranking_metrics, shared_metrics
 from coherence_eval.analysis.names import family_name, task_name, titles, variant_name, without
-from coherence_eval.analysis.own_columns import combined_figure, leaderboard_of, missing_notes, own_figures
+from coherence_eval.analysis.own_columns import combined_figure, missing_notes
 from coherence_eval.analysis.protocol_marks import ProtocolMarks
 from coherence_eval.analysis.sections import Sections, merit, ranked_apart
 from coherence_eval.analysis.statistics import Estimate, Interval, estimate, stratified_interval
@@ -17,6 +16,7 @@ from coherence_eval.benchmarks.base import Metric, Row, split
 from coherence_eval.benchmarks.leaderboards import Column, Figure, Leaderboard
 from coherence_eval.files import natural_order
 from coherence_eval.problems import UsageError
+from coherence_eval.store.own_figures import leaderboard_of, own_figures
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import old_rule_notes, problems, stop_notes
 
@@ -119,13 +119,12 @@ class Scoreboard:
         stops = [
             names[run.label] + note.removeprefix(run.label) for run in self.runs for note in stop_notes([whole(run)])
         ]
-        missing = [
-            note
+        missing = missing_notes(
+            (names[label], {column: cell.figures[column] for column in self.own_columns})
             for label, cells in self.cells.items()
             for cell in cells.values()
             if cell.figures
-            for note in missing_notes(names[label], {column: cell.figures[column] for column in self.own_columns})
-        ]
+        )
         combined = self._across_variants(names)
         return list(dict.fromkeys([*common_items_notes(self.runs), *stops, *self.marks.notes, *missing, *combined]))
 

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from coherence_eval.analysis import formats
 from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.own_columns import missing_notes, own_figures
+from coherence_eval.analysis.own_columns import missing_notes
 from coherence_eval.analysis.protocol_marks import protocol_note
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
 from coherence_eval.console import say
-from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.evaluation import Evaluation, is_done
 from coherence_eval.files import Json, standard_stream, write_atomically
 from coherence_eval.problems import UsageError, several
 from coherence_eval.store.batch_ledger import open_batches_under
+from coherence_eval.store.own_figures import own_figures
 from coherence_eval.store.run import Run
 from coherence_eval.store.summary import advice, stop_notes
 
@@ -60,8 +61,7 @@ def finish(evaluation: Evaluation) -> int:
         lines += [f"incomplete: {problem}" for problem in summary["problems"]]
         lines.append(f"Results are in {run.files[0].path.parent}")
     say(*lines, *_other_batches(evaluation.runs))
-    done = all(run.is_sound or (run.decision and run.decision.is_reached) for run in evaluation.runs)
-    return COMPLETE if done and not evaluation.stopped else INCOMPLETE
+    return COMPLETE if is_done(evaluation) else INCOMPLETE
 
 
 def _other_batches(runs: Sequence[Run]) -> list[str]:
@@ -106,5 +106,5 @@ def summary_table(run: Run, summary: Json) -> Table:
             notes += run.decision.sentences(metric)
     title = f"{run.title} on {run.task}" + f" ({run.mark})" * bool(run.mark)
     header = [grouping[3:].capitalize(), "n", *(m.label for m in metrics), *(column.metric.label for column in own)]
-    footnotes = [*stop_notes([run]), protocol_note(run.protocol), *missing_notes(run.title, own)]
+    footnotes = [*stop_notes([run]), protocol_note(run.protocol), *missing_notes([(run.title, own)])]
     return Table(title, header, rows, notes + advice(summary), footnotes=footnotes)

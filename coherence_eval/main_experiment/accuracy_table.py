@@ -46,7 +46,7 @@ def print_table(grouping: str) -> int:
         raise UsageError(
             f"no COHERENCE result in {arguments.results_dir} has an id of the data: check --benchmark_subset_dir"
         )
-    runs.sort(key=lambda run: run.label, reverse=arguments.descending)
+    runs.sort(key=lambda run: run.title, reverse=arguments.descending)
     if arguments.sort_by == "overall":
         runs.sort(key=lambda run: (EXACT.mean(run.rows), KENDALL.mean(run.rows)), reverse=arguments.descending)
         runs.sort(key=lambda run: run.stopped_early)

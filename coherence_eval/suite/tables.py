@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from coherence_eval.analysis.formats import Table
 from coherence_eval.benchmarks.base import UNSEEN
 from coherence_eval.config.options import Caps
-from coherence_eval.problems import UsageError, several
+from coherence_eval.problems import UsageError, listed, several
 from coherence_eval.runners.registry import capabilities, uses_batch_api
 from coherence_eval.store.summary import advice
 from coherence_eval.store.usage import Usage
 from coherence_eval.suite.cell import Cell, joint_evaluation
 from coherence_eval.suite.rehearsal import Due, Rehearsal
-
-_NAMES_SHOWN = 3
 
 
 def completion_table(cells: Sequence[Cell]) -> Table:
@@ -65,7 +63,7 @@ def _dry_run_notes(cells: Sequence[Cell], due: Sequence[Due]) -> Iterator[str]:
     if any(cell.options.illustrating.illustrator for cell in cells):
         yield "Drawn pictures, and judging them, are not included."
     if unpriced := list(dict.fromkeys(one.model.spec for one in due if None in _costs([one], replies=True))):
-        yield f"There are no prices for {_names(unpriced)}, so a ? stands for that part of the cost."
+        yield f"There are no prices for {listed(unpriced)}, so a ? stands for that part of the cost."
     caps: Caps = cells[0].options.caps
     if given := [f"{name} = {value:,}" for name, value in vars(caps).items() if value]:
         yield f"The whole suite stops at {' or '.join(given)}, which counts what it spent before."
@@ -113,12 +111,7 @@ def _merged(notes: Iterable[tuple[Cell, str]]) -> list[str]:
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for cell, note in notes:
         names[note][cell.name] = None
-    return [f"{_names(list(cells))}: {note}" for note, cells in names.items()]
-
-
-def _names(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+    return [f"{listed(list(cells))}: {note}" for note, cells in names.items()]
 
 
 def _costs(due: Iterable[Due], *, replies: bool) -> Iterator[float | None]:

@@ -55,5 +55,5 @@ def test_four_commands_give_a_pdf_with_the_tables_and_the_figure(
     text = " ".join(" ".join(page.get_textpage().get_text_bounded() for page in pages).split())
     # In three benchmarks' tables, the table across them, and the figure.
     assert text.count(LABELS[0]) >= 5
-    for shown in ("Cooking Science Storybird WikiHow", "COHERENCE MIR AlignMMBench", "87.5", "model-labelled by"):
+    for shown in ("Cooking Science", "COHERENCE AlignMMBench MIR", "87.5", "model-labelled by"):
         assert shown in text

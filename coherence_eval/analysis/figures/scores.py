@@ -6,11 +6,11 @@ from coherence_eval.analysis.figures.charts import Point
 from coherence_eval.analysis.figures.labels import Labels
 from coherence_eval.analysis.metric_choice import check_metrics, metrics_named, ranking_metrics, shared_metrics
 from coherence_eval.analysis.names import judge_of
-from coherence_eval.analysis.own_columns import own_figures
 from coherence_eval.analysis.statistics import Estimate, estimate, stratified_interval
 from coherence_eval.analysis.tables import task_title
 from coherence_eval.benchmarks.base import Metric
 from coherence_eval.problems import UsageError
+from coherence_eval.store.own_figures import own_figures
 from coherence_eval.store.run import Run
 
 

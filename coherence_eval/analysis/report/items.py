@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from coherence_eval.analysis.item_finder import ItemFinder
+from coherence_eval.analysis.metric_choice import shared_metrics
 from coherence_eval.analysis.miss_tables import is_arrangement_run
 from coherence_eval.analysis.report.thumbnails import Thumbnails
-from coherence_eval.analysis.tables import group_label, groupings_of, run_label, shared_metrics
+from coherence_eval.analysis.tables import group_label, groupings_of, run_label
 from coherence_eval.benchmarks.base import UNSEEN, Row, Slot, split
 from coherence_eval.benchmarks.coherence.items import item_key
 from coherence_eval.benchmarks.coherence.misses import Guess
