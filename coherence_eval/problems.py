@@ -65,6 +65,10 @@ def several(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def file_trouble(error: OSError) -> str:
+    return f"{error.filename or 'a file'}: {error.strerror or error}: check the path and the disk"
+
+
 def one_line(message: object, limit: int = 600) -> str:
     text = " ".join(printable(str(message)[: limit * 4]).split())
     return text if len(text) <= limit else text[:limit] + "..."

@@ -9,7 +9,7 @@ from coherence_eval.analysis.metric_choice import metrics_named, ranking_metrics
 from coherence_eval.analysis.names import family_name, helpers_of, judge_of, task_name, without
 from coherence_eval.analysis.own_columns import combined_figure, missing_notes
 from coherence_eval.analysis.protocol_marks import ProtocolMarks, protocol_fields
-from coherence_eval.analysis.sections import Sections
+from coherence_eval.analysis.sections import Sections, by_judge
 from coherence_eval.analysis.statistics import Estimate
 from coherence_eval.analysis.table_records import Record, occasional_fields, published_fields, run_fields, source_fields
 from coherence_eval.analysis.tables import OVERALL, common_items_notes, notes, whole_cell
@@ -54,7 +54,7 @@ class AcrossBenchmarks:
         self._tasks = [task for task in tasks if ranking_metrics(task)]
         if not self._tasks:
             raise UsageError("these answers have no scores yet: run `coherence-eval score RESULTS --judge MODEL`")
-        self._sections = Sections(self._tasks)
+        self._sections = Sections([judged for task in self._tasks for judged in by_judge(task)])
         self._runs = [run for task in self._tasks for run in task]
         self._marks = ProtocolMarks(self._runs)
         self._names: dict[str, str] = {}

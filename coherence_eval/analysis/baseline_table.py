@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from coherence_eval.analysis.comparison import Comparison, by_pair, overall
 from coherence_eval.analysis.findings import disagreeing, metric_title, signed
 from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.gate import stored_decision
+from coherence_eval.analysis.gate import shares_too_few, stored_decision
 from coherence_eval.analysis.item_sets import by_items
 from coherence_eval.analysis.merged_notes import merged_footnotes, merged_notes
+from coherence_eval.analysis.names import judge_of
 from coherence_eval.analysis.pairs import Pair
 from coherence_eval.analysis.ranking import by_name, scored_items
 from coherence_eval.analysis.ranking_tables import score_cells
@@ -63,10 +64,10 @@ def baseline_table(task: str, pairs: Sequence[Pair], comparisons: Sequence[Compa
 def _result(test: Comparison | None) -> str:
     if test and (decision := stored_decision(test)):
         return _WITHIN_MARGIN if decision.verdict == "within_margin" else decision.verdict
-    if test is None or test.stopped_early:
+    if test is None or test.stopped_early or judge_of(test.first) != judge_of(test.second):
         return _UNTESTED
     if not test.beyond_noise:
-        return _WITHIN_NOISE
+        return _UNTESTED if shares_too_few(test) else _WITHIN_NOISE
     up, down = ("higher", "lower") if test.metric.lower_is_better is None else ("better", "worse")
     return up if test.direction > 0 else down
 

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from coherence_eval.analysis.comparison import Comparison, by_pair, compare_pair, overall, pairing, with_holm
 from coherence_eval.analysis.findings import basis, gap, metric_title
+from coherence_eval.analysis.names import judge_of
 from coherence_eval.analysis.pairs import Pair, pairs_by_task, runs_of
 from coherence_eval.analysis.ranking import LEAST_SHARE
 from coherence_eval.analysis.titles import Titles
@@ -47,6 +48,8 @@ def check_gate(pairs: Sequence[Pair], comparisons: Sequence[Comparison], metric_
             if test is None:
                 remedy = "use the same data" if baseline.metrics and run.metrics else "judge both with `score --judge`"
                 gate.untested.append(f"{name} shares no scored item with the baseline: {remedy}")
+            elif judge_of(baseline) != judge_of(run):
+                gate.untested.append(f"{name} was not judged as the baseline was: give both the same --judge")
             elif loss := _loss(test):
                 gate.worse.append(f"{titles.of(run)} is worse than {theirs} on {task}, in {metric_title(metric)}{loss}")
             elif stored_decision(test):
@@ -71,6 +74,10 @@ def stored_decision(test: Comparison) -> Decision | None:
     return decision if fits and is_named and decision.metric == test.metric.name else None
 
 
+def shares_too_few(test: Comparison) -> bool:
+    return test.n < min(_FEWEST_ITEMS, max(len(test.first.rows), len(test.second.rows)))
+
+
 def _loss(test: Comparison) -> str | None:
     if (decision := stored_decision(test)) and decision.verdict == "worse":
         return f", as its early stop decided after {decision.items:,} items"
@@ -89,7 +96,7 @@ def _obstacle(test: Comparison, *, loses_at_worst: bool) -> str | None:
         return f"could hide a loss in the {items} that it or the baseline never saw: finish the incomplete run"
     if test.n < LEAST_SHARE * (most := _most_scored(baseline, run, test.metric)):
         return f"could be compared on only {test.n:,} of {most:,} items: use the same data, and score all of it"
-    if test.n < min(_FEWEST_ITEMS, max(len(baseline.rows), len(run.rows))):
+    if shares_too_few(test):
         return f"shares only {several(test.n, 'item')} with the baseline: use the same data and --limit"
     return None
 

@@ -97,6 +97,7 @@ def _scores(fit: Fit, panel: dict[int, float], index: int, sides: dict[int, str]
     table, cells = fit.table, []
     intervals = [table.intervals[index][column] for column in panel] if index in table.intervals else []
     small = [rf"{{\interval {escape(interval)}}}" if interval else "" for interval in intervals]
+    name_lines = 0
     is_under = bool(small) and not fit.intervals_beside
     for column, room in panel.items():
         text = table.rows[index][column]
@@ -104,8 +105,9 @@ def _scores(fit: Fit, panel: dict[int, float], index: int, sides: dict[int, str]
         if place := table.places.get((index, column)):
             score, space, marks = text.partition(" ")
             cell = f"{_PLACES[place]}{{{escape(score)}}}{space}{escape(marks)}"
-        elif is_under and column < table.text_columns and line_count(text, fit.size, room) == 2:
-            cell = rf"\smash{{{cell}}}"  # Its second line stands beside the intervals.
+        elif is_under and column < table.text_columns and (lines := line_count(text, fit.size, room)) > 1:
+            cell = rf"\smash{{{cell}}}"  # Its other lines stand beside the intervals, which stay under their scores.
+            name_lines = max(name_lines, lines)
         cells.append(cell)
     if small and not is_under:
         cells = [f"{cell} {interval}".strip() for cell, interval in zip(cells, small, strict=True)]
@@ -113,6 +115,8 @@ def _scores(fit: Fit, panel: dict[int, float], index: int, sides: dict[int, str]
     if is_under:
         yield r"\noalign{\vskip -1pt}"
         yield _row(small)
+    if name_lines > 2:
+        yield rf"\noalign{{\vskip {(name_lines - 2) * leading(fit.size) + 1:g}pt}}"
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -56,7 +56,7 @@ class Fit:
                 is_under = index in table.intervals and not self.intervals_beside
                 lines = self._lines(table.rows[index], panel)
                 total += (line + 5.5) * bool(self.heading(index)) + 0.7 * bool(table.places)
-                total += line * (1 if is_under and lines == 2 else lines) + (line - 1) * is_under
+                total += line * (max(1, lines - 1) if is_under else lines) + (line - 1) * is_under
         notes = " ".join([*table.footnotes, BOLD_AND_UNDERLINED * bool(table.places)])
         return total + line_count(notes, NOTE_SIZE, room) * leading(NOTE_SIZE) + line + 10
 

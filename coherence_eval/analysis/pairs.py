@@ -12,7 +12,7 @@ from coherence_eval.analysis.names import helpers_of
 from coherence_eval.analysis.tables import groupings_of
 from coherence_eval.analysis.titles import Titles
 from coherence_eval.files import natural_order
-from coherence_eval.problems import UsageError, suggestion
+from coherence_eval.problems import UsageError, listed, suggestion
 from coherence_eval.store.discovery import scored, tell_apart
 from coherence_eval.store.run import Run
 from coherence_eval.upstream.results import load_runs
@@ -89,6 +89,17 @@ def without_baseline(runs: Sequence[Run], pairs: Sequence[Pair]) -> list[str]:
             tasks[run.task].append(run)
     return [
         f"the baseline has no run of {task} to compare with {Titles(own).listed(own)}" for task, own in tasks.items()
+    ]
+
+
+def lacking_tasks(runs: Sequence[Run], baselines: Sequence[Run]) -> list[str]:
+    """A line on each of the baseline's tasks that some of the other models have no run of."""
+    tags, present = dict.fromkeys(run.tag for run in runs), {(run.tag, run.task) for run in (*runs, *baselines)}
+    lacking = {one.task: [tag for tag in tags if (tag, one.task) not in present] for one in baselines}
+    return [
+        f"the baseline's {task} was not compared with {listed(own)}, for lack of a run"
+        for task, own in lacking.items()
+        if own
     ]
 
 

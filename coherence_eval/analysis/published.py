@@ -10,8 +10,8 @@ from pathlib import Path
 from coherence_eval.analysis.metric_choice import every_metric, metrics_named
 from coherence_eval.analysis.names import plain, remedy, task_name
 from coherence_eval.analysis.spreadsheets import BLANKS, column_name, csv_rows, number_in
-from coherence_eval.benchmarks.base import Metric
-from coherence_eval.problems import UsageError, one_line
+from coherence_eval.benchmarks.base import Benchmark, Metric
+from coherence_eval.problems import UsageError, listed, one_line
 from coherence_eval.store.own_figures import leaderboard_of
 from coherence_eval.store.run import Run
 
@@ -66,9 +66,14 @@ class _Task:
 
     @cached_property
     def groups(self) -> list[str]:
-        """Also those that a sample of the benchmark may lack."""
         seen = {name for run in self.runs for row in run.rows for name in row.groups.values()}
-        return [*sorted(seen), *self.runs[0].column_order, *(leaderboard_of(self.runs).groups or ())]
+        return [*sorted(seen), *self.declared_groups]
+
+    @property
+    def declared_groups(self) -> Sequence[str]:
+        """All that the benchmark has, where that is known without its data. A sample may lack some."""
+        order = self.runs[0].column_order
+        return leaderboard_of(self.runs).groups or (() if order == Benchmark.column_order else order)
 
     @cached_property
     def _by_plain_name(self) -> dict[str, str | None]:
@@ -84,14 +89,20 @@ class _Task:
         combined = leaderboard_of(self.runs).combined
         if combined and plain(name) == combined.metric.name:
             return combined.metric
-        return next(iter(metrics_named(self.runs, [name])), None)
+        ranking = (one.metric for one in leaderboard_of(self.runs).columns if one.ranks and plain(name) == "avg")
+        return next(iter(metrics_named(self.runs, [name]) or ranking), None)
+
+
+class _AbsentGroup(ValueError):
+    """It may be misspelt, or may be a group that the runs' sample lacks."""
 
 
 def read_published(path: Path, runs_by_task: Sequence[Sequence[Run]]) -> Published:
     tasks = [_Task(runs) for runs in runs_by_task if runs[0].metrics]
     models: dict[str, dict[Key, Quote]] = defaultdict(dict)
     others: dict[str, None] = {}
-    percentages = []
+    percentages: dict[str, list[float]] = defaultdict(list)
+    absent: dict[str, str] = {}
     for line, row in _rows(path):
         try:
             number, benchmark = _number(row["value"]), row.get("benchmark")
@@ -100,17 +111,21 @@ def read_published(path: Path, runs_by_task: Sequence[Sequence[Run]]) -> Publish
                 continue
             key, metric = _place(row, named)
             quote = Quote(_scaled(number, row["value"], metric), row.get("source", ""), line)
-            percentages += [number] if metric.percent and not row["value"].endswith("%") else []
+            percentages[metric.name] += [number] if metric.percent and not row["value"].endswith("%") else []
             if (earlier := models[row["model"]].setdefault(key, quote)).value != quote.value:
                 raise ValueError(f"line {earlier.line} gives {row['model']} another value for this score: keep one")
+        except _AbsentGroup as error:
+            absent.setdefault(row["group"], f"line {line}, {error}")
         except ValueError as error:
             raise UsageError(f"{path}:{line}: {one_line(error)}") from None
     doubts = []
     if unknown := ", ".join(filter(None, others)):
         known = ", ".join(dict.fromkeys(task.runs[0].task for task in tasks))
         doubts.append(f"has rows of {unknown}, which are not shown: these results are of {known}.")
-    if percentages and 0 < max(percentages) <= 1:
-        doubts.append("has no percentage above 1. Values are read as printed, so write 61.5 for 61.5%.")
+    if absent:
+        doubts.append(f"has rows of {listed(list(absent))}, which are not shown. In {next(iter(absent.values()))}")
+    if small := [name for name, values in percentages.items() if 0 < max(values, default=0) <= 1]:
+        doubts.append(f"has no {listed(small)} above 1 without a %. Values are read as printed: write 61.5 for 61.5%.")
     return Published(dict(models), list(map(one_line, doubts)))
 
 
@@ -152,7 +167,10 @@ def _place(row: dict[str, str], tasks: Sequence[_Task]) -> tuple[Key, Metric]:
         raise ValueError(f"these results have no metric '{name}': {remedy(name, known)}{_or_another(row)}")
     if not (found := [(task, metric) for task, metric in measured if task.has_group(group)]):
         groups = ["overall", *(one for task, _ in measured for one in task.groups)]
-        raise ValueError(f"these results have no group '{group}': {remedy(group, groups)}{_or_another(row)}")
+        is_certain = all(task.declared_groups for task, _ in measured)
+        raise (ValueError if is_certain else _AbsentGroup)(
+            f"these results have no group '{group}': {remedy(group, groups)}{_or_another(row)}"
+        )
     # A benchmark's name alone stands for its plain task, and not for an ablation or another variant.
     with_plain = {task.runs[0].manifest.family for task, _ in found if not task.runs[0].manifest.variant}
     found = [

@@ -6,7 +6,9 @@ from dataclasses import replace
 from coherence_eval.analysis.findings import basis, gap, metric_title, signed
 from coherence_eval.analysis.formats import Table
 from coherence_eval.analysis.merged_notes import merged_footnotes, merged_notes
+from coherence_eval.analysis.names import judge_of
 from coherence_eval.analysis.ranking import Standing, by_name, comparable_sets, in_order, rank, score_of, scored_items
+from coherence_eval.analysis.sections import by_judge
 from coherence_eval.analysis.tables import group_label, show_interval
 from coherence_eval.analysis.titles import Titles
 from coherence_eval.analysis.verdict_metric import chosen_metric, common_metrics, official_metrics
@@ -22,13 +24,15 @@ _COMMON_ITEMS = "Runs on other items are set apart: --common-items ranks them al
 
 
 def ranking_tables(runs: Sequence[Run], by: Sequence[str], metric_name: str | None) -> list[Table]:
-    """For the runs of one task. Judged and unjudged runs stand apart, as they do in `stats`."""
+    """For the runs of one task. Those of each judge stand apart, and the commonest judge's close the output."""
     tables: list[Table] = []
-    for is_judged in (False, True):
-        alike = [run for run in runs if (run.manifest.phase == "judge") == is_judged]
+    judges = by_judge(runs)
+    for alike in reversed(judges):
+        judge = judge_of(alike[0])
+        named = f", {judge if len(judges) > 1 else 'judged'}" if judge else ""
         if metric := chosen_metric(alike, metric_name):
-            tables += _tables(runs[0].task + ", judged" * is_judged, alike, metric, by)
-        elif alike:
+            tables += _tables(runs[0].task + named, alike, metric, by)
+        else:
             note = "These answers have no scores yet: run `coherence-eval score RESULTS --judge MODEL`."
             tables.append(Table(runs[0].task, ["Not ranked"], [[run.title] for run in by_name(alike)], [note]))
     return tables

@@ -5,36 +5,52 @@ from collections.abc import Mapping, Sequence
 from math import inf
 
 from coherence_eval.analysis.item_sets import by_items
+from coherence_eval.analysis.names import judge_of
 from coherence_eval.benchmarks.base import Metric
 from coherence_eval.files import natural_order
 from coherence_eval.store.run import Run
 
 _STOPPED, _OTHER_ITEMS = "Stopped early", "On other items"
+_OTHER_JUDGE = "Not comparable with the above: {}"
+
+
+def by_judge(runs: Sequence[Run]) -> list[list[Run]]:
+    """The runs of one task under each judge, since two judges do not score alike. The commonest judge is first."""
+    judges: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        judges[judge_of(run)].append(run)
+    return [judges[name] for name in sorted(judges, key=lambda name: (-len(judges[name]), name))]
 
 
 def ranked_apart(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs of one task that can be ranked against each other. Those that stopped early come last."""
-    stopped = [run for run in runs if run.stopped_early]
-    return by_items([run for run in runs if not run.stopped_early]) + [stopped] * bool(stopped)
+    stopped, finished = ([run for run in runs if run.stopped_early == wanted] for wanted in (True, False))
+    return [alike for judged in by_judge(finished) for alike in by_items(judged)] + [stopped] * bool(stopped)
 
 
 class Sections:
     def __init__(self, tasks: Sequence[Sequence[Run]]) -> None:
         self._apart: dict[tuple[str, str], str] = {}
+        self._on_other_items: set[tuple[str, str]] = set()
         for task in tasks:
-            sets = ranked_apart(task)
-            sizes = [len(alike[0].rows) for alike in sets]
-            for index, alike in enumerate(sets):
-                selection = f", selection {index + 1}" * (sizes.count(sizes[index]) > 1)
-                heading = _STOPPED if alike[0].stopped_early else f"{_OTHER_ITEMS} (n = {sizes[index]:,}{selection})"
-                if index or heading == _STOPPED:
-                    self._apart |= {(run.task, run.label): heading for run in alike}
+            self._apart |= {(run.task, run.label): _STOPPED for run in task if run.stopped_early}
+            for index, judged in enumerate(by_judge([run for run in task if not run.stopped_early])):
+                self._set_apart(by_items(judged), _OTHER_JUDGE.format(judge_of(judged[0])) if index else "")
+
+    def _set_apart(self, sets: list[list[Run]], judge: str) -> None:
+        sizes = [len(alike[0].rows) for alike in sets]
+        for index, alike in enumerate(sets):
+            selection = f", selection {index + 1}" * (sizes.count(sizes[index]) > 1)
+            items = f"{_OTHER_ITEMS} (n = {sizes[index]:,}{selection})" if index else ""
+            keys = [(run.task, run.label) for run in alike]
+            self._on_other_items.update(keys if items else ())
+            self._apart |= dict.fromkeys(keys if judge or items else (), ". ".join(filter(None, (judge, items))))
 
     def is_on_other_items(self, run: Run) -> bool:
-        return (run.task, run.label) in self._apart and not run.stopped_early
+        return (run.task, run.label) in self._on_other_items
 
     def competes(self, run: Run) -> bool:
-        return run.complete and not self.is_on_other_items(run)
+        return run.complete and (run.task, run.label) not in self._apart
 
     def apart(self, runs: Sequence[Run]) -> str:
         """The heading of a row, if all of its runs are set apart."""

@@ -57,6 +57,7 @@ def compare(
     from coherence_eval.analysis.gate import check_gate
     from coherence_eval.analysis.pairs import (
         choose_pairs,
+        lacking_tasks,
         pairs_by_task,
         pairs_on_common_items,
         runs_of,
@@ -88,6 +89,7 @@ def compare(
         tables = [replace(table, footnotes=[_ON_COMMON_ITEMS, *table.footnotes]) for table in tables]
     gate = check_gate(chosen, found, metric) if found and fail_if_worse else None
     emit(format, output, tables, *record_parts(found if found and for_programs else [], in_columns=format != "json"))
+    say(*(f"Note: {line}." for line in lacking_tasks(runs, baselines)))
     if gate is None:
         say(*(f"Note: {line}." for line in left_out))
         return COMPLETE

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from coherence_eval import open_files
 from coherence_eval.console import Console, say
-from coherence_eval.problems import FunctionFailed, RunStopped, UsageError
+from coherence_eval.problems import FunctionFailed, RunStopped, UsageError, file_trouble
 
 COMPLETE, INCOMPLETE, BAD_USAGE, WORSE, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -40,9 +40,7 @@ def guarded(command: Callable[[], int]) -> int:
     except BrokenPipeError:
         return INCOMPLETE
     except OSError as error:
-        return _say(
-            f"error: {error.filename or 'a file'}: {error.strerror or error}: check the path and the disk", BAD_USAGE
-        )
+        return _say(f"error: {file_trouble(error)}", BAD_USAGE)
     except UnicodeEncodeError as error:
         if sys.getfilesystemencoding() == "utf-8":
             raise

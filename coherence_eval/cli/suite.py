@@ -50,12 +50,13 @@ def suite(
         print(as_text([dry_run_table(cells, rehearsal)]))
         return BAD_USAGE if any(cell.problem for cell in cells) else COMPLETE
     execution = Execution(cells, rehearsal, PublishedHarness())
-    say(*(f"[{cell.name}] {cell.outcome}" for cell in cells if cell.problem))
-    try:
-        execution.run()
-    finally:
-        with suppress(BrokenPipeError):
-            print(as_text([completion_table(cells)]), flush=True)
+    with execution.alone(file):
+        say(*(f"[{cell.name}] {cell.outcome}" for cell in cells if cell.problem))
+        try:
+            execution.run()
+        finally:
+            with suppress(BrokenPipeError):
+                print(as_text([completion_table(cells, rehearsal)]), flush=True)
     for tracking, alike in groupby(cells, lambda cell: cell.options.tracking):
         # A tracker that hangs would do so for every checkpoint.
         if not track(joint_evaluation(alike), tracking):

@@ -59,7 +59,12 @@ def load_function(model: Model, cleanup: ExitStack) -> Callable[..., Any]:
 
 @contextmanager
 def _imported(file: Path) -> Iterator[ModuleType]:
-    """With its folder on the path, as a script has. It is forgotten afterwards, which frees its weights."""
+    """With its folder on the path, as a script has.
+
+    It is forgotten afterwards, which frees its weights. So are the modules beside it, since another checkpoint's have
+    the same names.
+    """
+    earlier = set(sys.modules)
     name = f"_{file.stem}" if file.stem in sys.modules else file.stem
     spec = spec_from_file_location(name, file)
     assert spec and spec.loader
@@ -70,4 +75,12 @@ def _imported(file: Path) -> Iterator[ModuleType]:
         yield module
     finally:
         sys.path.remove(str(file.parent))
-        sys.modules.pop(name, None)
+        own = {name, *(new for new in set(sys.modules) - earlier if _lies_in(file.parent, new))}
+        for loaded in [loaded for loaded in list(sys.modules) if loaded.partition(".")[0] in own]:
+            del sys.modules[loaded]
+
+
+def _lies_in(folder: Path, module: str) -> bool:
+    spec = getattr(sys.modules.get(module), "__spec__", None) if "." not in module else None
+    places = spec and (spec.submodule_search_locations or [spec.origin or ""])
+    return any(Path(place).parent == folder for place in places or ())

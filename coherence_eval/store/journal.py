@@ -39,7 +39,8 @@ class Stored:
 class Journal:
     """Locks and indexes the file. Nothing is changed before `begin`."""
 
-    def __init__(self, path: Path, dialect: Dialect) -> None:
+    def __init__(self, path: Path, dialect: Dialect, *, only_reads: bool = False) -> None:
+        """With `only_reads` it takes no lock, and only its index may be used."""
         self.path, self.dialect = path, dialect
         self.stored: dict[str, Stored] = {}
         self.pictures = PictureFolder(path)
@@ -50,7 +51,8 @@ class Journal:
         make_folder(path.parent)
         real = path.resolve()
         self._lock = Lock(real.with_name(f".{real.name}.lock"))
-        self._lock.acquire(path)
+        if not only_reads:
+            self._lock.acquire(path)
         self._log, self.batches = ReplyLog(path), BatchLedger(path)
         for line in scan(path, dialect) if path.exists() else ():
             if line.key is not None and line.brief is not None:

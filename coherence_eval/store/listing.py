@@ -23,6 +23,8 @@ class Listing:
     """Its place in its suite, which orders the groups."""
     step: int | None = None
     """The training step of its weights."""
+    function: str | None = None
+    """The file of a function whose tag came from a glob, and so says too little of its weights."""
 
 
 def read_listing(folder: Path) -> Listing:

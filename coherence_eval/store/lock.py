@@ -35,17 +35,17 @@ class Lock:
         self._flock = FileLock(path, thread_local=False, fallback_to_soft=False)
         self._withdraw: Callable[[], object] = lambda: None
 
-    def acquire(self, guarded: Path) -> None:
+    def acquire(self, guarded: Path, remedy: str = "wait for it, or use another --tag") -> None:
         """Take it, or refuse to write `guarded`."""
         try:
             self._take_flock(blocking=False)
         except Timeout:
-            raise UsageError(f"another process is writing {guarded}: wait for it, or use another --tag") from None
+            raise UsageError(f"another process is writing {guarded}: {remedy}") from None
         if holder := self._claim(_TRYING_SECONDS):
             self.release()
             raise UsageError(
-                f"another process is writing {guarded}, or was killed (process {holder.pid} on {holder.host}): wait "
-                "for it, or use another --tag. If it is no longer running, delete its lock and run again: "
+                f"another process is writing {guarded}, or was killed (process {holder.pid} on {holder.host}): "
+                f"{remedy}. If it is no longer running, delete its lock and run again: "
                 + shlex.join(["rm", *map(str, holder.of_its_process())])
             )
 

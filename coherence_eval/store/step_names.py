@@ -15,7 +15,9 @@ _STEPS = [
     )
 ]
 _EPOCH = re.compile(r"(?<![a-z])epoch[-_=]?[0-9]+[-_]?", re.IGNORECASE)
-_STEP_PART = re.compile(rf"[-_., ]*\(?(?:(?<![a-z])(?:{_WORD})[-_.= ]?)?\{{step}}(?:[-_]?steps)?\)?", re.IGNORECASE)
+_STEP_PART = re.compile(
+    rf"[-_.,/ ]*(\()?(?:(?<![a-z])(?:{_WORD})[-_.= ]?)?\{{step}}(?:[-_]?steps)?(?(1)\))", re.IGNORECASE
+)
 
 
 def step_in(name: str) -> int | None:
@@ -37,7 +39,8 @@ def step_pattern(name: str, step: int) -> str:
 
 def without_step(pattern: str) -> str:
     """exp2 for exp2-step-{step}."""
-    return _STEP_PART.sub("", pattern).strip("-_., ")
+    bare = _STEP_PART.sub("", pattern).strip("-_., ")
+    return re.sub(r"^\(([^()]*)\)$", r"\1", bare)
 
 
 def _find_step(name: str) -> re.Match[str] | None:

@@ -8,7 +8,7 @@ from coherence_eval.config.options import Access
 from coherence_eval.config.presets import VARIABLES, environment
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
-from coherence_eval.suite.file import ROLES
+from coherence_eval.suite.file import ROLES, overlaid
 
 ACCESS_KEYS = tuple(prefix + name for prefix in ROLES.values() for name in ("api_base", "api_key_env"))
 
@@ -41,26 +41,23 @@ def _is_named(prefix: str, values: Json) -> bool:
 
 def _access(suite: Path, spec: str, prefix: str, shared: Json, own: Json) -> Access:
     api, base, key_option = api_of(spec) or OPENAI_STYLE, f"{prefix}api_base", f"{prefix}api_key_env"
-    address, setting = own.get(base) or shared.get(base, ""), f"{base} in {suite}"
-    is_shared_address = _is_same(address, shared.get(base) or address)
+    merged, setting = overlaid(shared, own), f"{base} in {suite}"
+    address = merged.get(base, "")
     address_variables = api.address_variables if api.native or not prefix else VARIABLES[base]
     usual_keys = api.key_variables if api.native or not prefix else (f"{prefix.upper()}API_KEY",)
     elsewhere = next(filter(environment, address_variables), None)
     usual_address = environment(*address_variables) or shared.get(base) or api.address
-    if variable := own.get(key_option) or (is_shared_address and shared.get(key_option)):
-        if elsewhere and not address:
-            raise UsageError(f"{elsewhere} is set, and may not be the address that {key_option} is for: add {base}")
+    if variable := merged.get(key_option):
+        if not address and (elsewhere or (prefix and not api.native)):
+            doubt = f"{elsewhere} is set, and may not be" if elsewhere else "nothing gives"
+            raise UsageError(f"{doubt} the address that {key_option} is for: add {base}")
         return Access(address or None, _key_in(variable, key_option), setting, _shown(variable, key_option))
     if own.get(base) and not api.native:
-        key = environment(*usual_keys) if _is_same(address, usual_address) else None
+        key = environment(*usual_keys) if address.rstrip("/") == usual_address.rstrip("/") else None
         return Access(address, key, setting, usual_keys[0] if key else f"{key_option} in {suite}")
     if elsewhere and not own.get(base):
         address, setting = usual_address, f"{elsewhere}, which overrides {setting}"
     return Access(address, environment(*usual_keys), setting, usual_keys[0])
-
-
-def _is_same(address: str, other: str) -> bool:
-    return address.rstrip("/") == other.rstrip("/")
 
 
 def _key_in(variable: str, option: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.registry import BUILT_IN, benchmark_class, every_option, options_of
-from coherence_eval.config.options import Checked, Options, validated
+from coherence_eval.config.options import Checked, Options, Tracking, validated
 from coherence_eval.config.presets import VARIABLES, Presets, environment
 from coherence_eval.engine.plan import Reasking
 from coherence_eval.files import Json, absolute
@@ -15,7 +15,7 @@ from coherence_eval.problems import UsageError, suggestion, within
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.suite.access import ACCESS_KEYS, access_of
 from coherence_eval.suite.cell import Cell
-from coherence_eval.suite.file import ROLES, Entry, SuiteFile, beside
+from coherence_eval.suite.file import ROLES, Entry, SuiteFile, beside, overlaid
 from coherence_eval.suite.models import Member, located, members_of
 
 _BENCHMARK_OPTIONS = frozenset(option.name for option in fields(every_option()))
@@ -42,11 +42,20 @@ def cells_of(suite: SuiteFile, output_dir: Path | None, flags: Json) -> list[Cel
     for entry in (Entry(f"{suite.path}, [defaults]", suite.defaults), *suite.models):
         for name in (name for name in entry.values if all(name in column.unused for column in columns)):
             raise UsageError(f"{entry.place}: {name} applies to none of these benchmarks: leave it out")
-    return [
-        _cell(suite, member, column, output_dir, flags)
-        for member in members_of(suite, output_dir)
-        for column in columns
-    ]
+    members = members_of(suite, output_dir)
+    cells = [_cell(suite, member, column, output_dir, flags) for member in members for column in columns]
+    _refuse_shared_points(cells)
+    return cells
+
+
+def _refuse_shared_points(cells: list[Cell]) -> None:
+    members: dict[Tracking, Member] = {}
+    for cell in (cell for cell in cells if cell.options.tracking.tracker_run):
+        if (other := members.setdefault(cell.options.tracking, cell.member)) is not cell.member:
+            raise UsageError(
+                f"{cell.member.place}: {other.tag} and {cell.member.tag} would log to one tracker_run at one step: "
+                "give each its own"
+            )
 
 
 def _headings(entries: list[Entry]) -> list[str]:
@@ -85,7 +94,7 @@ def _unused_by(benchmark: type[Benchmark[Any]]) -> frozenset[str]:
 
 
 def _cell(suite: SuiteFile, member: Member, column: _Column, output_dir: Path, flags: Json) -> Cell:
-    shared = suite.defaults | column.values
+    shared = overlaid(suite.defaults, column.values)
     written = {name: value for name, value in (shared | member.values).items() if name not in column.unused}
     data, specs = written["data"], {"model": member.spec}
     for name in ("data", "output_dir", "group", *ACCESS_KEYS):
@@ -93,7 +102,8 @@ def _cell(suite: SuiteFile, member: Member, column: _Column, output_dir: Path, f
     with within(f"{member.place} ({member.tag} on {column.heading})"):
         specs |= {role: located(suite.path, written[role]) for role in ROLES if written.get(role)}
         given = written | dict.fromkeys(ROLES) | specs | _variables(column.unused) | flags | {"benchmark": column.spec}
-        if "batch" not in member.values and not any(capabilities(spec).batch_api for spec in specs.values()):
+        has_batches = any(capabilities(specs.get(role, "")).batch_api for role in ("model", "judge"))
+        if "batch" not in member.values and not has_batches:
             given |= {"batch": False, "no_wait": False}
         del given["model"]
         presets = Presets(written, dict.fromkeys(written, suite.path), frozenset(given))

@@ -1,11 +1,13 @@
 """Running a suite: a thread for each provider, and the local models on the caller's own."""
 
+import os
 import threading
 import traceback
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
+from pathlib import Path
 
 from coherence_eval.config.options import changed
 from coherence_eval.console import Console, say, speaking_of
@@ -13,29 +15,55 @@ from coherence_eval.engine.host import Host
 from coherence_eval.engine.loop_thread import interrupted
 from coherence_eval.engine.run import run_model
 from coherence_eval.engine.spending import Spending
-from coherence_eval.files import make_folder
-from coherence_eval.problems import FunctionFailed, RunStopped, UsageError, one_line
+from coherence_eval.files import digest, make_folder
+from coherence_eval.problems import FunctionFailed, RunStopped, UsageError, file_trouble, one_line
 from coherence_eval.runners.keeper import Keeper
 from coherence_eval.runners.registry import capabilities, runner_class
 from coherence_eval.store.dialect import Dialect
-from coherence_eval.store.journal import Journal
 from coherence_eval.store.listing import update_listing
-from coherence_eval.store.usage import Usage
+from coherence_eval.store.lock import Lock
 from coherence_eval.suite.cell import Cell
-from coherence_eval.suite.rehearsal import Rehearsal, is_made_by
+from coherence_eval.suite.rehearsal import Rehearsal
 from coherence_eval.suite.schedule import LOCAL, Schedule, Turn
 
 
 class Execution:
     def __init__(self, cells: Sequence[Cell], rehearsal: Rehearsal, dialect: Dialect) -> None:
-        self._dialect, self._keeper = dialect, Keeper(rehearsal.most_pictures())
-        self._spending = _spent_earlier(cells, rehearsal, dialect)
-        self._cells = [cell for cell in cells if not cell.problem]
-        self._schedule = Schedule(self._cells)
+        self._cells, self._rehearsal, self._dialect = cells, rehearsal, dialect
+        self._keeper, self._spending = Keeper(rehearsal.most_pictures()), Spending()
+        self._is_capped = bool(changed(cells[0].options.caps))
+
+    @contextmanager
+    def alone(self, suite: Path) -> Iterator[None]:
+        """A second copy of a capped suite would spend the cap again."""
+        output_dir = self._cells[0].output_dir
+        lock = Lock(output_dir / f".suite-{digest(os.path.realpath(suite))[:8]}.lock")
+        if self._is_capped:
+            make_folder(output_dir)
+            lock.acquire(output_dir, remedy="wait for it")
+        try:
+            yield
+        finally:
+            lock.release()
 
     def run(self) -> None:
         """Leaves each cell its evaluation or its problem."""
-        self._prepare()
+        # Those of every cell, or the first to resume would spend what the later ones already have.
+        for cell in self._cells if self._is_capped else ():
+            for stored, prices in self._rehearsal.spent(cell):
+                self._spending.include(stored.journal, prices)
+        for cell in self._cells:
+            _prepare(cell)
+        cells = [cell for cell in self._cells if not cell.problem]
+        while cells:
+            spent, self._schedule = self._spending.tokens, Schedule(cells)
+            # A batch reserves its worst case, so collecting it may make room for the runs that the cap stopped.
+            may_make_room = self._is_capped and self._schedule.waits_for_batches
+            self._serve_all()
+            stopped = [cell for cell in cells if cell.evaluation and cell.evaluation.stopped and not cell.problem]
+            cells = stopped if may_make_room and self._spending.tokens > spent else []
+
+    def _serve_all(self) -> None:
         providers = [
             threading.Thread(target=copy_context().run, args=(self._serve_provider, queue), daemon=True)
             for queue in self._schedule.queues
@@ -55,14 +83,6 @@ class Execution:
             interrupted.clear()
             raise
 
-    def _prepare(self) -> None:
-        for cell in {cell.member: cell for cell in self._cells}.values():
-            listing = replace(cell.member.listing, step=cell.options.tracking.step)
-            make_folder(cell.folder)
-            update_listing(cell.folder, **{name: value for name, value in vars(listing).items() if value is not None})
-        for model in (model for cell in self._cells for model in cell.models if capabilities(model.spec).remote):
-            runner_class(model)  # Two threads that import one SDK at once can each find it half made.
-
     def _serve_provider(self, queue: str) -> None:
         with suppress(KeyboardInterrupt):
             self._serve(queue, None)
@@ -77,7 +97,7 @@ class Execution:
 
     def _take(self, turn: Turn, keeper: Keeper | None) -> None:
         cell, options = turn.cell, turn.cell.options
-        if turn.submits_only:
+        if turn.batches == "submits":
             options = replace(options, transport=replace(options.transport, no_wait=True))
         host = Host(self._spending, [model.flag_prefix for model in turn.models], keeper)
         try:
@@ -87,7 +107,7 @@ class Execution:
         except (UsageError, RunStopped) as error:
             cell.problem = str(error)
         except OSError as error:
-            cell.problem = f"{error.filename or 'a file'}: {error.strerror or error}: check the path and the disk"
+            cell.problem = file_trouble(error)
         except (Exception, SystemExit) as error:
             cause = error.error if isinstance(error, FunctionFailed) else error
             Console().write("".join(traceback.format_exception(cause)))
@@ -104,13 +124,14 @@ def _wait_for(threads: Sequence[threading.Thread]) -> None:
             thread.join(0.2)
 
 
-def _spent_earlier(cells: Sequence[Cell], rehearsal: Rehearsal, dialect: Dialect) -> Spending:
-    """By every cell, or the first to resume would spend what the later ones already have."""
-    spending = Spending()
-    for cell in (cell for cell in cells if cell in rehearsal and changed(cell.options.caps)):
-        priced = [model for model in cell.models if Usage().cost(model.prices) is not None]
-        for path, manifest in rehearsal.stored_files(cell):
-            prices = next((model.prices for model in priced if is_made_by(manifest, model)), manifest.prices)
-            with Journal(path, dialect) as journal:
-                spending.include(journal, prices)
-    return spending
+def _prepare(cell: Cell) -> None:
+    if cell.problem:
+        return
+    listing = replace(cell.member.listing, step=cell.options.tracking.step)
+    try:
+        make_folder(cell.folder)
+        update_listing(cell.folder, **{name: value for name, value in vars(listing).items() if value is not None})
+    except OSError as error:
+        cell.problem = file_trouble(error)
+    for model in (model for model in cell.models if capabilities(model.spec).remote):
+        runner_class(model)  # Two threads that import one SDK at once can each find it half made.

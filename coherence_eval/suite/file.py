@@ -62,6 +62,17 @@ def beside(suite: Path, written: str) -> Path:
     return absolute(absolute(suite).parent / os.path.expanduser(written))
 
 
+def overlaid(lower: Json, upper: Json) -> Json:
+    """A key's variable is inherited only with its address, so that no key reaches another provider."""
+    moved = (one for one in ROLES.values() if upper.get(f"{one}api_base") and not _same_address(one, lower, upper))
+    dropped = {f"{prefix}api_key_env" for prefix in moved}
+    return {name: value for name, value in lower.items() if name not in dropped} | upper
+
+
+def _same_address(prefix: str, *tables: Json) -> bool:
+    return len({table.get(f"{prefix}api_base", "").rstrip("/") for table in tables}) == 1
+
+
 def _entries(path: Path, kind: str, tables: Any) -> list[Entry]:
     if not (tables and isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
         raise UsageError(f"{path} has no list of {kind}: give each one a {_HEADINGS[kind]} table, in double brackets")
@@ -87,8 +98,8 @@ def _checked(path: Path, kind: str, table: Json, place: str) -> Json:
         preset = _value(path, "config", file, place)
         if "config" in (options := read_toml(preset, "config")):
             raise UsageError(f"{preset} names another config file: list both in the suite")
-        included |= _checked(path, kind, options, f"{place}, through {file},")
-    return included | values
+        included = overlaid(included, _checked(path, kind, options, f"{place}, through {file},"))
+    return overlaid(included, values)
 
 
 def _value(path: Path, name: str, value: Any, place: str) -> Any:

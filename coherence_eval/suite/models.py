@@ -79,6 +79,7 @@ def _member(suite: SuiteFile, entry: Entry, spec: str, name: str, place: int, ou
     values = dict(entry.values)
     tag, label, group = (values.pop(key, suite.defaults.get(key, "")) for key in ("tag", "label", "group"))
     del values["model"]
+    function = _around_path(spec)[1] if name and capabilities(spec).anonymous else None
     if name:
         tag, label = "-".join(filter(None, (tag, name))), label and f"{label} {name}"
         if (step := step_in(name)) is not None:
@@ -86,4 +87,4 @@ def _member(suite: SuiteFile, entry: Entry, spec: str, name: str, place: int, ou
     if not tag and capabilities(spec).anonymous:
         raise UsageError(f"{spec} needs a tag, since we cannot see its weights: add one")
     tag = safe_name(tag or model_tag(Model(spec), output_dir))
-    return Member(entry.place, spec, tag, Listing(label, group, place), values)
+    return Member(entry.place, spec, tag, Listing(label, group, place, function=function), values)

@@ -1,13 +1,15 @@
 """Everything that can be known of a suite's cells before a model is asked. Nothing is written."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from coherence_eval.benchmarks.base import UNSEEN, Source
+from coherence_eval.benchmarks.base import Source
 from coherence_eval.benchmarks.interleaving import MAX_DRAWN_PICTURES
 from coherence_eval.benchmarks.table_benchmark import TableBenchmark
-from coherence_eval.config.model import Model
+from coherence_eval.config.model import Model, Prices
 from coherence_eval.config.options import Options
 from coherence_eval.console import quietly
 from coherence_eval.data.check import Findings, Size, check_data
@@ -21,11 +23,13 @@ from coherence_eval.files import Json, digest
 from coherence_eval.problems import UsageError
 from coherence_eval.runners.registry import capabilities
 from coherence_eval.store.dialect import Dialect
-from coherence_eval.store.manifest import Manifest, read_manifest, result_files_in
+from coherence_eval.store.listing import read_listing
+from coherence_eval.store.manifest import read_manifest, result_files_in
 from coherence_eval.store.result_file import read_result_file
-from coherence_eval.store.settings import answer_settings, differing_setting, refuse_other_settings
+from coherence_eval.store.settings import differing_setting, refuse_other_settings
 from coherence_eval.store.usage import Usage
 from coherence_eval.suite.cell import Cell
+from coherence_eval.suite.stored import StoredFile, stored_files
 
 
 @dataclass
@@ -46,6 +50,7 @@ class Rehearsal:
         """Of each variant's answers."""
         self._findings: dict[str, Findings | UsageError] = {}
         self._claims: dict[tuple[Path, str], tuple[Cell, Json]] = {}
+        self._counted: dict[tuple[Path, str, str], set[tuple[str, str]]] = defaultdict(set)
         for cell in cells:
             try:
                 with quietly(True):
@@ -57,12 +62,15 @@ class Rehearsal:
         """Whether its options are sound enough to tell what it would ask."""
         return cell in self._folders
 
-    def stored_files(self, cell: Cell) -> Iterator[tuple[Path, Manifest]]:
-        """The result files of its variants, of every phase."""
-        folders = list(self._folders.get(cell, {}).values())
-        for folder in folders:
-            folders += sorted(path for start in ("drawn", "judged") for path in folder.glob(f"{start}-by-*"))
-            yield from ((path, manifest) for path in result_files_in(folder) if (manifest := read_manifest(path)))
+    def stored_files(self, cell: Cell) -> Iterator[StoredFile]:
+        """Where its variants are unknown, those of every variant of its benchmark."""
+        if cell in self:
+            return stored_files(list(self._folders[cell].values()), self._dialect)
+        found = stored_files([cell.folder, *cell.folder.glob("*/")], self._dialect)
+        return (one for one in found if one.manifest.benchmark_spec.lower() == cell.options.selection.benchmark.lower())
+
+    def spent(self, cell: Cell) -> Iterator[tuple[StoredFile, Prices]]:
+        return ((one, one.prices(cell.models if cell in self else [])) for one in self.stored_files(cell))
 
     def findings(self, cell: Cell, *, decode: bool) -> Findings:
         """Cells that ask the same share one look at the data."""
@@ -110,14 +118,17 @@ class Rehearsal:
         return due
 
     def _due(self, cell: Cell, model: Model, variant: str, sizes: Sequence[Size]) -> Due:
-        settled: set[tuple[str, str]] = set()
-        for path, manifest in self.stored_files(cell):
-            is_this_role = manifest.phase == ("judge" if model.flag_prefix else "answer")
-            if is_this_role and manifest.variant == variant and is_made_by(manifest, model):
-                stored = read_result_file(path, self._dialect)
-                keys = {row.key for row in stored.rows if row.status not in UNSEEN} | stored.held
-                settled |= {(manifest.source, key) for key in keys}
+        folder = self._folders[cell][variant]
+        # What another entry of this model asks for too is counted there.
+        settled = self._counted[folder, model.flag_prefix, model.spec]
+        for stored in (one for one in stored_files([folder], self._dialect) if one.is_made_by(model)):
+            manifest, journal = stored.manifest, stored.journal
+            keys = {key for key, record in journal.stored.items() if record.status != "failed"}
+            is_decided = cell.options.stopping.against and manifest.tested is not None
+            keys.update(journal.batches.held_keys, manifest.selected if is_decided else ())
+            settled.update((manifest.source, key) for key in keys)
         left = [size for size in sizes if size.variant == variant and (size.source, size.item) not in settled]
+        settled.update((size.source, size.item) for size in left)
         longest = sum(1 if size.longest_reply == 1 else model.sampling.max_tokens for size in left)
         return Due(model, Usage(len(left), sum(size.tokens for size in left), longest))
 
@@ -129,6 +140,7 @@ class Rehearsal:
             benchmark.variant: cell.layout(benchmark, somewhere, model).path.parent
             for benchmark, (model, _) in setup.asked.items()
         }
+        _check_folder(cell)
         for benchmark, (model, _) in setup.asked.items():
             Pipeline(setup.options, benchmark).check(model)
             files, settings = data_files(benchmark, cell.data), asking_settings(benchmark, model)
@@ -157,5 +169,10 @@ class Rehearsal:
             )
 
 
-def is_made_by(manifest: Manifest, model: Model) -> bool:
-    return bool(manifest.settings.get("model") == answer_settings(model)["model"])
+def _check_folder(cell: Cell) -> None:
+    if cell.folder.is_file():
+        raise UsageError(f"{cell.folder} is a file, where its results would go: move it, or use another tag")
+    if wanted := cell.member.listing.function:
+        earlier = read_listing(cell.folder).function
+        if earlier and os.path.exists(earlier) and not os.path.samefile(earlier, wanted):
+            raise UsageError(f"{cell.folder} holds the answers of {earlier}: give this glob another tag")

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
+from math import inf
+from typing import Literal
 
 from coherence_eval.config.model import Model
 from coherence_eval.runners.registry import address_of, capabilities, uses_batch_api
@@ -20,8 +22,8 @@ class Turn:
     cell: Cell
     queue: str
     models: tuple[Model, ...]
-    submits_only: bool = False
-    """It leaves its batches at the provider, so that the next cell's can be sent before any is waited for."""
+    batches: Literal["submits", "waits", None] = None
+    """A turn that submits leaves its batches at the provider, so that all are sent before any is waited for."""
 
     @property
     def rank(self) -> int:
@@ -31,7 +33,8 @@ class Turn:
 class Schedule:
     def __init__(self, cells: Iterable[Cell]) -> None:
         self._left = {cell: _turns(cell) for cell in cells}
-        """The turns of each cell that is not finished. Those that wait for batches have moved to the end."""
+        """The turns of each cell that is not finished."""
+        self.waits_for_batches = any(turn.batches for turns in self._left.values() for turn in turns)
         self._busy: set[Cell] = set()
         self._changed = threading.Condition()
 
@@ -60,9 +63,8 @@ class Schedule:
         with self._changed:
             self._busy.remove(cell)
             later, stopped = self._left[cell][1:], cell.evaluation and cell.evaluation.stopped
-            if turn.submits_only and stopped and not cell.problem:
-                del self._left[cell]
-                self._left[cell] = [replace(turn, submits_only=False), *later]
+            if turn.batches == "submits" and stopped and not cell.problem:
+                self._left[cell] = [replace(turn, batches="waits"), *later]
             elif later and not (stopped or cell.problem):
                 self._left[cell] = later
             else:
@@ -81,7 +83,10 @@ class Schedule:
         locked = set(map(_files, self._busy))
         ready = [turn for turn in ahead if turn is self._left[turn.cell][0] and _files(turn.cell) not in locked]
         if not ready or ready[0].queue != LOCAL:
-            return next(iter(ready), None)
+            # A wait holds the queue, so it follows every other turn that does not depend on it.
+            first_rank = min((turn.rank for turn in ahead if turn.batches != "waits"), default=inf)
+            waits = sorted((turn for turn in ready if turn.rank < first_rank), key=lambda turn: turn.rank)
+            return next(iter([turn for turn in ready if turn.batches != "waits"] or waits), None)
         # A local judge waits for every answer that it will judge, so that it loads only once.
         earliest = min(turn.rank for turn in ahead)
         first = {turn for turn in ahead if turn.rank == earliest}
@@ -104,7 +109,14 @@ def _turns(cell: Cell) -> list[Turn]:
     if cell.options.stopping.against:
         # An early stop takes each round of items through every phase.
         return [Turn(cell, min(map(_queue, models)), tuple(models))]
-    # Local models are apart even in one queue, since each is loaded for all its cells.
-    groups = (tuple(group) for _, group in groupby(models, lambda model: _queue(model) or model.flag_prefix))
     waits = not cell.options.transport.no_wait and not cell.options.transport.cancel_batches
-    return [Turn(cell, _queue(group[0]), group, waits and any(map(uses_batch_api, group))) for group in groups]
+
+    def together(model: Model) -> str:
+        """Only live phases at one provider are. A local model is loaded for all its cells, and so has its own turn."""
+        return model.flag_prefix if _queue(model) == LOCAL or uses_batch_api(model) else _queue(model)
+
+    groups = (tuple(group) for _, group in groupby(models, together))
+    return [
+        Turn(cell, _queue(group[0]), group, "submits" if waits and uses_batch_api(group[0]) else None)
+        for group in groups
+    ]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 from coherence_eval.analysis.formats import Table
 from coherence_eval.benchmarks.base import UNSEEN
@@ -10,14 +11,16 @@ from coherence_eval.problems import UsageError, listed, several
 from coherence_eval.runners.registry import capabilities, uses_batch_api
 from coherence_eval.store.summary import advice
 from coherence_eval.store.usage import Usage
-from coherence_eval.suite.cell import Cell, joint_evaluation
+from coherence_eval.suite.cell import Cell
 from coherence_eval.suite.rehearsal import Due, Rehearsal
 
 
-def completion_table(cells: Sequence[Cell]) -> Table:
+def completion_table(cells: Sequence[Cell], rehearsal: Rehearsal) -> Table:
+    costs = {cell: dict(_stored_costs(cell, rehearsal)) for cell in cells}
+
     def cost(some: Sequence[Cell]) -> list[str]:
-        phases = [phase for one in joint_evaluation(some).summaries for phase in one["phases"] if phase["replies"]]
-        return [_money(phase["cost"] for phase in phases if phase["cost"] or capabilities(phase["model"]).billed)]
+        # Two entries may share a file.
+        return [_money({path: one for cell in some for path, one in costs[cell].items()}.values())]
 
     done = sum(cell.is_done for cell in cells)
     header, rows = _grid(cells, _state, ["Cost"], cost, lambda some: f"{sum(c.is_done for c in some)} of {len(some)}")
@@ -112,6 +115,13 @@ def _merged(notes: Iterable[tuple[Cell, str]]) -> list[str]:
     for cell, note in notes:
         names[note][cell.name] = None
     return [f"{listed(list(cells))}: {note}" for note, cells in names.items()]
+
+
+def _stored_costs(cell: Cell, rehearsal: Rehearsal) -> Iterator[tuple[Path, float | None]]:
+    for stored, prices in rehearsal.spent(cell):
+        usage, model = stored.journal.usage, stored.manifest.settings.get("model") or ""
+        if usage.replies and (usage.cost(prices) is not None or capabilities(model).billed):
+            yield stored.journal.path, usage.cost(prices)
 
 
 def _costs(due: Iterable[Due], *, replies: bool) -> Iterator[float | None]:

@@ -108,3 +108,14 @@ def test_it_reads_the_same_however_a_spreadsheet_saves_it(stats, name, hundredth
     writer.writerows(row + ["", ""] * is_padded for row in rows)
     (row,) = published(stats("\ufeff" * has_bom + text.getvalue(), "results/m/coherence", "--format", "json"))
     assert (row["model"], row["exact"]) == (" ".join(f"X{name}".split()), pytest.approx(hundredths / 10_000))
+
+
+def test_a_group_that_a_sample_lacks_and_a_metric_in_fractions_get_a_note(stats):
+    text = "X,blink,Jigsaw,accuracy,50,\nX,coherence,overall,exact,61.5,\nX,coherence,overall,kendall,0.71,\n"
+    code, _, err = stats(HEADER + text)
+    assert (code, "rows of Jigsaw, which are not shown" in err, "no kendall above 1" in err) == (0, True, True)
+
+
+def test_mmies_avg_is_its_weighted_average(stats):
+    store_run("m", "mmie", [1, 0, 1], [{"category": name} for name in ("SA", "PBL", "MSR")], judge="j")
+    assert published(stats(HEADER + "X,mmie,overall,AVG,51,", "--format", "json"))[0]["weighted_average"] == 0.51

@@ -2,6 +2,7 @@
 
 from tests.support.batches.server import BatchServer
 from tests.support.server import completion
+from tests.support.siblings import make_sibling, studio
 from tests.support.suites import write_suite
 
 COHERENCE = [{"name": "coherence", "data": "data"}]
@@ -36,3 +37,22 @@ def test_two_providers_batches_share_the_cap(cli, server, data):
         assert cli("suite", write_suite(models, COHERENCE, batch=True, max_cost=13.5, **priced)).code == 1
         other.shutdown()
     assert 10 <= len(server.billed) + len(other.billed) + 2 <= 14
+
+
+def test_every_judges_batch_is_sent_before_any_is_waited_for(cli, server, tmp_path):
+    def end_in_pairs(operation):
+        if sum(not batch.ended for batch in server.batches.values()) == 2:
+            server.finish()
+
+    server.polls_until_done, server.fault, server.respond = None, end_in_pairs, studio("alignmmbench")
+    benchmark = {"name": "alignmmbench", "data": make_sibling("alignmmbench", tmp_path / "d", 3), "judge": "api:judge"}
+    result = cli("suite", write_suite([{"model": "api:a"}, {"model": "api:b"}], [benchmark], batch=True))
+    assert (result.code, len(server.batches)) == (0, 4)
+
+
+def test_a_live_run_that_a_batch_held_up_goes_on_once_that_is_collected(cli, server, data):
+    """The batch reserves 8, and costs 0.8. The live replies cost 4.5 in all."""
+    server.respond, server.polls_until_done = lambda seen: completion("[0, 1, 2]", usage=(100, 10)), 3
+    models = [{"model": "api:a", "batch": True, "output_price": 20_000}, {"model": "api:b", "output_price": 50_000}]
+    result = cli("suite", write_suite(models, COHERENCE, max_cost=10, input_price=0, max_tokens=100))
+    assert (result.code, "reserved for batches" in result.err, len(server.billed)) == (0, True, 18)

@@ -9,7 +9,7 @@ import pytest
 from coherence_eval import compare, load_results
 from tests.support.checkpoints import ranked
 from tests.support.contests import by_skill, make_quiz
-from tests.support.tables import change_manifests
+from tests.support.tables import change_manifests, store_run
 
 GATE = ("--baseline", "base", "--fail-if-worse")
 
@@ -134,3 +134,23 @@ def test_an_early_stop_counts_only_against_its_own_baseline_and_metric(cli, serv
     shutil.rmtree("results/base")
     cli(*run, "api:p100", "--tag", "base")
     assert gate("p100").code == 1
+
+
+def test_runs_under_another_judge_are_neither_gated_nor_ranked_nor_marked_with_the_rest(cli):
+    groups = [{"task": "OCR"}]
+    store_run("base", "alignmmbench", [9] * 20, groups, judge="lenient")
+    for number in range(4):
+        store_run(f"m{number}", "alignmmbench", [number + 1] * 20, groups, judge="strict")
+    code, out, err = cli("compare", *GATE)
+    assert (code, "4 are not tested" in out, "give both the same --judge" in err) == (1, True, True)
+    assert cli("compare").out.splitlines()[-1].startswith("m3, judged by strict is best")
+    marked = cli("stats", "--format", "latex", "--mark-best").out
+    assert (r"\textbf{4.00}" in marked, r"\textbf{9.00}" in marked) == (True, False)
+    assert "Not comparable with the above: judged by lenient" in marked
+
+
+def test_a_task_that_only_the_baseline_has_is_named(cli):
+    for tag, benchmark in (("base", "mir"), ("base", "blink"), ("new", "mir")):
+        store_run(tag, benchmark, [1, 0] * 5)
+    code, _, err = cli("compare", *GATE)
+    assert (code, "the baseline's blink was not compared with new" in err) == (0, True)

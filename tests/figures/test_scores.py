@@ -1,6 +1,6 @@
 import json
 import shutil
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 from statistics import fmean
 
@@ -145,3 +145,10 @@ def test_a_task_is_chosen_and_the_judges_cost_is_not_the_models(run, cli, server
     for flags, remedy in ((("--task", "mir"), "choose 'coherence'"), (("--metric", "kendal"), "kendall")):
         code, _, err = cli("figure", "cost", "--output", "f.svg", *flags)
         assert (code, remedy in err) == (2, True), err
+
+
+def test_experiments_whose_checkpoints_share_names_are_named_by_their_folders(cli, drawn, data):
+    for folder, step in product(("lr1e-5", "lr2e-5"), (100, 200)):
+        store_run(cli, data, f"checkpoint-{step}", bool, "--output-dir", f"jobs/{folder}")
+    cli("figure", "steps", "jobs", "--output", "f.svg")
+    assert drawn.legend == ["lr1e-5", "lr2e-5"]

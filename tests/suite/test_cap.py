@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from coherence_eval.store.journal import Journal
+from coherence_eval.upstream.published_harness import PublishedHarness
 from tests.support.data import make_dataset
-from tests.support.processes import wait_until
+from tests.support.processes import finished, spawn, wait_until
 from tests.support.server import completion
 from tests.support.suites import row_of
 
@@ -68,3 +70,35 @@ def test_a_billed_model_without_prices_does_not_run_under_a_cap(suite, providers
     result = suite([{"model": "api:a"} | providers[0], {"model": "baseline:random"}], max_cost=1)
     assert (result.code, server.seen, row_of(result.out, "baseline-random")[0]) == (1, [], "complete")
     assert "cannot be enforced without prices" in result.out
+
+
+@pytest.mark.parametrize("fault", [{"against": "absent"}, {"api_key_env": "ABSENT_KEY"}])
+def test_a_run_that_can_no_longer_start_still_counts(capped, suite, providers, server, fault):
+    capped(names="a")
+    models = [{"model": "api:a"} | providers[0] | fault, {"model": "api:b"} | providers[0]]
+    result = suite(models, [{"name": "coherence", "data": "ten"}], max_cost=12.5, **PRICED)
+    assert (len(server.seen), row_of(result.out, "a"), row_of(result.out, "All")[-1]) == (
+        12,
+        ["failed", "10.00"],
+        "12.00",
+    )
+
+
+def test_a_locked_or_blocked_run_fails_alone(capped):
+    capped(names="a")
+    Path("results/c").touch()
+    with Journal(Path("results/a/cooking_api_eval.jsonl").absolute(), PublishedHarness()):
+        result, spent = capped(names="abc", max_cost=100)
+    assert ([row_of(result.out, tag)[0] for tag in "abc"], spent) == (["failed", "complete", "failed"], 20)
+
+
+def test_a_second_copy_is_refused(capped, server):
+    second = []
+
+    def start_another(seen):
+        second.extend([] if second else finished(spawn("suite", "suite.toml")))
+        return completion("[0]")
+
+    server.respond = start_another
+    assert capped(names="ab", max_cost=100)[1] == 20
+    assert (second[0], "another process is writing" in second[2]) == (2, True)

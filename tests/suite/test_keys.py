@@ -67,3 +67,18 @@ def test_the_default_pair_is_never_a_native_models_but_serves_its_judge(
     assert suite([model], [sibling("alignmmbench")], judge="api:judge", **providers[0]).code == 0
     assert [str(seen.headers).count("the-dummy-anthropic-key") for seen in other_server.seen] == [1, 1]
     assert keys(server) == {("judge", "the-first-providers-key")}
+
+
+def test_a_table_that_names_another_address_inherits_no_key(suite, sibling, providers, server, other_server):
+    Path("first.toml").write_text(f'api_base = "{server.url}"\napi_key_env = "FIRST_KEY"')
+    models = [{"model": "api:a", "api_base": other_server.url}]
+    models.append({"model": "api:b", "api_base": other_server.url, "config": "first.toml"})
+    judge = {f"judge_{name}": value for name, value in providers[0].items()} | {"judge": "api:j"}
+    suite(models, [sibling("alignmmbench", judge_api_base=other_server.url)], api_key_env="FIRST_KEY", **judge)
+    assert (server.seen, keys(other_server)) == ([], {(name, "EMPTY") for name in "abj"})
+
+
+def test_a_judges_key_needs_its_address(suite, sibling, providers):
+    benchmarks = [sibling("alignmmbench", judge="api:j", judge_api_key_env="SECOND_KEY")]
+    result = suite([{"model": "api:a"}], benchmarks, "--dry-run", **providers[0])
+    assert (result.code, "add judge_api_base" in result.out) == (2, True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.data import make_dataset, read_json
+from tests.support.data import make_dataset, read_json, records_in
 from tests.support.processes import finished, spawn, wait_until
 from tests.support.server import error
 from tests.support.suites import make_logged_model, model_log, row_of, write_suite
@@ -123,3 +123,26 @@ def test_a_globs_checkpoints_make_one_curve_in_a_tracker(suite):
         make_logged_model(f"runs/checkpoint-{step}")
     assert suite([{"model": "python:runs/*/model.py:answer", "tag": "sft"}], tracker="tensorboard").code == 0
     assert logged("tensorboard")["sft"]["coherence/items"] == [(9, 3), (10, 3)]
+
+
+def test_two_models_cannot_log_to_one_point(suite):
+    result = suite([{"model": "baseline:random"}, {"model": "baseline:identity"}], tracker="wandb", tracker_run="r")
+    assert (result.code, "one tracker_run at one step" in result.err) == (2, True)
+
+
+def test_each_function_gets_the_modules_beside_it_and_another_globs_results_are_refused(suite):
+    for number, folder in enumerate(("a/step-1", "a/step-2", "b/step-1")):
+        Path(folder).mkdir(parents=True)
+        Path(folder, "weights.py").write_text(f"REPLY = '[{number}]'")
+        Path(folder, "m.py").write_text("import weights\ndef f(chats): return [weights.REPLY] * len(chats)")
+    assert suite([{"model": "python:a/*/m.py:f"}]).code == 0
+    assert [record["raw_output"] for record in records_in("results")] == ["[0]"] * 3 + ["[1]"] * 3
+    result = suite([{"model": "python:b/*/m.py:f"}])
+    assert (result.code, "give this glob another tag" in result.out) == (1, True)
+
+
+def test_a_dry_run_counts_shared_answers_once(suite, coherence, sibling, providers):
+    benchmarks = [coherence, coherence | {"ablation": "all"}]
+    benchmarks += [sibling("alignmmbench", judge=f"api:{judge}") for judge in "jk"]
+    out = suite([{"model": "api:a"} | providers[0]], benchmarks, "--dry-run").out
+    assert row_of(out, "a")[:5] == ["3", "6", "4", "2", "15"]
