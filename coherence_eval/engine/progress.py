@@ -26,6 +26,7 @@ class Progress:
             miniters=1,
             mininterval=0.2 if console.isatty() else 15,
             dynamic_ncols=console.isatty(),
+            position=None if console.isatty() else 0,  # A suite's bars would otherwise move the cursor in a log.
         )
 
     def __enter__(self) -> Self:

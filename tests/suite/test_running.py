@@ -19,7 +19,8 @@ def test_providers_run_at_the_same_time_and_one_providers_models_in_turn(suite, 
 
     server.respond, other_server.respond = once_the_other_is_asked(other_server), once_the_other_is_asked(server)
     models = [{"model": f"api:{name}"} | providers[name == "c"] for name in "abc"]
-    assert suite(models, max_cost=100, input_price=1, output_price=1).code == 0
+    result = suite(models, max_cost=100, input_price=1, output_price=1)
+    assert (result.code, "[c on coherence] complete" in result.err, "\x1b" in result.err) == (0, True, False)
     assert [seen.body["model"] for seen in server.seen] == [*"aaabbb"]
 
 
