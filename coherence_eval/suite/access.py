@@ -1,6 +1,5 @@
 """The address and the key of each role in a suite. They go as a pair, so that no key reaches another provider."""
 
-import re
 from pathlib import Path
 
 from coherence_eval.config.endpoints import OPENAI_STYLE, api_of
@@ -68,5 +67,5 @@ def _key_in(variable: str, option: str) -> str:
 
 def _shown(variable: str, option: str) -> str:
     """A key that was pasted in place of its variable's name must not reach a log."""
-    looks_like_name = re.fullmatch(r"[A-Z][A-Z_]*[A-Z0-9_]{0,16}", variable) and len(variable) < 48
+    looks_like_name = variable.isidentifier() and all(len(word) < 16 for word in variable.split("_"))
     return variable if looks_like_name else f"the variable that {option} names"

@@ -23,6 +23,8 @@ class Cell:
     output_dir: Path
     options: Options
     reasking: Reasking
+    folders: dict[str, Path] = field(default_factory=dict)
+    """Of each variant's answers. Empty until a rehearsal, and where its options are too unsound to tell."""
     problem: str | None = None
     """Why it cannot run, or failed."""
     evaluation: Evaluation | None = field(default=None, repr=False)

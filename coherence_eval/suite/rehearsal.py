@@ -46,8 +46,6 @@ class Rehearsal:
         """Gives each cell that cannot run its problem."""
         self._cells, self._dialect = cells, dialect
         self._setups: dict[Cell, Setup] = {}
-        self._folders: dict[Cell, dict[str, Path]] = {}
-        """Of each variant's answers."""
         self._findings: dict[str, Findings | UsageError] = {}
         self._claims: dict[tuple[Path, str], tuple[Cell, Json]] = {}
         self._counted: dict[tuple[Path, str, str], set[tuple[str, str]]] = defaultdict(set)
@@ -58,19 +56,15 @@ class Rehearsal:
             except UsageError as error:
                 cell.problem = cell.problem or str(error)
 
-    def __contains__(self, cell: Cell) -> bool:
-        """Whether its options are sound enough to tell what it would ask."""
-        return cell in self._folders
-
     def stored_files(self, cell: Cell) -> Iterator[StoredFile]:
         """Where its variants are unknown, those of every variant of its benchmark."""
-        if cell in self:
-            return stored_files(list(self._folders[cell].values()), self._dialect)
+        if cell.folders:
+            return stored_files(list(cell.folders.values()), self._dialect)
         found = stored_files([cell.folder, *cell.folder.glob("*/")], self._dialect)
         return (one for one in found if one.manifest.benchmark_spec.lower() == cell.options.selection.benchmark.lower())
 
     def spent(self, cell: Cell) -> Iterator[tuple[StoredFile, Prices]]:
-        return ((one, one.prices(cell.models if cell in self else [])) for one in self.stored_files(cell))
+        return ((one, one.prices(cell.models if cell.folders else [])) for one in self.stored_files(cell))
 
     def findings(self, cell: Cell, *, decode: bool) -> Findings:
         """Cells that ask the same share one look at the data."""
@@ -91,10 +85,8 @@ class Rehearsal:
     def most_pictures(self) -> dict[str, int]:
         """In one request to each model that must know this when it loads."""
         most: dict[str, int] = {}
-        for cell in self._cells:
-            for model in (
-                one for one in (() if cell.problem else cell.models) if capabilities(one.spec).limits_pictures
-            ):
+        for cell in (cell for cell in self._cells if not cell.problem):
+            for model in (one for one in cell.models if capabilities(one.spec).limits_pictures):
                 try:
                     found = self.findings(cell, decode=False)
                 except UsageError as error:
@@ -118,7 +110,7 @@ class Rehearsal:
         return due
 
     def _due(self, cell: Cell, model: Model, variant: str, sizes: Sequence[Size]) -> Due:
-        folder = self._folders[cell][variant]
+        folder = cell.folders[variant]
         # What another entry of this model asks for too is counted there.
         settled = self._counted[folder, model.flag_prefix, model.spec]
         for stored in (one for one in stored_files([folder], self._dialect) if one.is_made_by(model)):
@@ -136,7 +128,7 @@ class Rehearsal:
         setup = set_up(cell.data, cell.models[0].spec, cell.options, cell.layout, cell.reasking, self._dialect)
         somewhere = Source(cell.data, cell.data)
         self._setups[cell] = setup
-        self._folders[cell] = {
+        cell.folders = {
             benchmark.variant: cell.layout(benchmark, somewhere, model).path.parent
             for benchmark, (model, _) in setup.asked.items()
         }
@@ -144,7 +136,7 @@ class Rehearsal:
         for benchmark, (model, _) in setup.asked.items():
             Pipeline(setup.options, benchmark).check(model)
             files, settings = data_files(benchmark, cell.data), asking_settings(benchmark, model)
-            folder = self._folders[cell][benchmark.variant]
+            folder = cell.folders[benchmark.variant]
             is_apart = isinstance(benchmark, TableBenchmark) and benchmark.files_are_datasets
             self._refuse_stored_settings(folder, model, settings, files if is_apart else None)
             for name, data in {file.name: file for file in files}.items() if is_apart else [("", files[0].parent)]:

@@ -80,8 +80,9 @@ class Schedule:
 
     def _next(self, ahead: list[Turn], is_loaded: Callable[[Model], bool]) -> Turn | None:
         # Two entries of one benchmark may share their result files.
-        locked = set(map(_files, self._busy))
-        ready = [turn for turn in ahead if turn is self._left[turn.cell][0] and _files(turn.cell) not in locked]
+        locked = {folder for cell in self._busy for folder in cell.folders.values()}
+        first_turns = (turn for turn in ahead if turn is self._left[turn.cell][0])
+        ready = [turn for turn in first_turns if locked.isdisjoint(turn.cell.folders.values())]
         if not ready or ready[0].queue != LOCAL:
             # A wait holds the queue, so it follows every other turn that does not depend on it.
             first_rank = min((turn.rank for turn in ahead if turn.batches != "waits"), default=inf)
@@ -94,10 +95,6 @@ class Schedule:
             return loaded[0]
         must_wait = any(is_loaded(turn.models[0]) for turn in first) or (earliest and not first.issubset(ready))
         return None if must_wait else next((turn for turn in ready if turn in first), None)
-
-
-def _files(cell: Cell) -> tuple[str, str]:
-    return cell.member.tag, cell.options.selection.benchmark.lower()
 
 
 def _queue(model: Model) -> str:

@@ -1,5 +1,7 @@
 """The tables that a suite ends with: what is complete, or under --dry-run what is due."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,6 +15,8 @@ from coherence_eval.store.summary import advice
 from coherence_eval.store.usage import Usage
 from coherence_eval.suite.cell import Cell
 from coherence_eval.suite.rehearsal import Due, Rehearsal
+
+_HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 
 def completion_table(cells: Sequence[Cell], rehearsal: Rehearsal) -> Table:
@@ -31,9 +35,10 @@ def completion_table(cells: Sequence[Cell], rehearsal: Rehearsal) -> Table:
 def dry_run_table(cells: Sequence[Cell], rehearsal: Rehearsal) -> Table:
     """Gives each cell whose data has faults its problem."""
     due: dict[Cell, list[Due]] = defaultdict(list)
-    for cell in (cell for cell in cells if cell in rehearsal):
+    for cell in (cell for cell in cells if cell.folders):
         try:
             due[cell] = rehearsal.due(cell)
+            _require_weights(due[cell])
             if faults := rehearsal.findings(cell, decode=True).faults:
                 raise UsageError(f"{several(len(faults), 'fault')} in the data, such as {faults[0]}: `check` lists all")
         except UsageError as error:
@@ -58,6 +63,12 @@ def dry_run_table(cells: Sequence[Cell], rehearsal: Rehearsal) -> Table:
         *_merged((cell, f"error: {cell.problem}") for cell in cells if cell.problem),
     ]
     return Table(f"Requests that {several(len(cells), 'run')} would make", header, rows, notes)
+
+
+def _require_weights(due: Sequence[Due]) -> None:
+    for model in (one.model for one in due if one.usage.replies and capabilities(one.model.spec).loads_weights):
+        if not (os.path.isdir(model.location) or _HUB_ID.fullmatch(model.name)):
+            raise UsageError(f"there is no folder {model.name}: a path is relative to the suite's file")
 
 
 def _dry_run_notes(cells: Sequence[Cell], due: Sequence[Due]) -> Iterator[str]:

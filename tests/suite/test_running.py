@@ -42,10 +42,11 @@ def test_local_models_take_turns_and_each_loads_once_under_each_benchmarks_setti
 
 
 def test_a_local_model_does_not_wait_for_its_judge(suite, coherence, sibling, providers, server):
-    server.respond = lambda seen: wait_until(lambda: "free b" in model_log(), 20) or '{"Rating": 8}'
+    server.respond = lambda seen: wait_until(lambda: "free b" in model_log(), 20) or "Option: B"
     judge = {f"judge_{name}": value for name, value in providers[0].items()} | {"judge": "api:judge"}
     models = [{"model": make_logged_model(name), "tag": name} for name in "ab"]
-    assert (suite(models, [sibling("alignmmbench", **judge), coherence]).code, len(server.seen)) == (0, 4)
+    benchmarks = [sibling("mir", **judge), coherence, sibling("mir", protocol="direct")]
+    assert (suite(models, benchmarks).code, len(server.seen)) == (0, 4)
 
 
 def test_no_failure_stops_the_rest_and_a_second_command_asks_only_what_is_left(
@@ -147,3 +148,10 @@ def test_a_dry_run_counts_shared_answers_once(suite, coherence, sibling, provide
     benchmarks += [sibling("alignmmbench", judge=f"api:{judge}") for judge in "jk"]
     out = suite([{"model": "api:a"} | providers[0]], benchmarks, "--dry-run").out
     assert row_of(out, "a")[:5] == ["3", "6", "4", "2", "15"]
+
+
+def test_a_dry_run_finds_a_checkpoint_that_is_not_there(suite, coherence, monkeypatch):
+    monkeypatch.setattr("coherence_eval.runners.registry.find_spec", bool)
+    out = suite([{"model": "vllm:runs/sft/step-9"}, {"model": "vllm:Qwen/Qwen3.5-4B"}], [coherence], "--dry-run").out
+    assert (row_of(out, "step-9")[0], row_of(out, "Qwen3.5-4B")[0]) == ("3 (error)", "3")
+    assert "there is no folder runs/sft/step-9" in out
