@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from coherence_eval.analysis.formats import Table, as_text
 from coherence_eval.analysis.miss_tables import row_labels, short_titles, structure
+from coherence_eval.analysis.names import with_mark
 from coherence_eval.analysis.protocol_marks import ProtocolMarks
 from coherence_eval.analysis.tables import notes
 from coherence_eval.benchmarks.base import UNSEEN
@@ -64,10 +65,7 @@ def _variant_table(tasks: Sequence[Sequence[Run]]) -> Table:
         marks = ProtocolMarks([*tasks[0], *runs])
         present = {run.label for run in runs}
         titles = short_titles([run for run in (*tasks[0], *runs) if run.label in present])
-        cells = [
-            {run.label: marks.after(_misses(run) + f" ({run.mark})" * bool(run.mark), run) for run in task}
-            for task in shown
-        ]
+        cells = [{run.label: marks.after(with_mark(_misses(run), run), run) for run in task} for task in shown]
         rows = [[title, *(column.get(label, "-") for column in cells)] for label, title in titles.items()]
         hidden = len(tasks) - 1 - len(shown)
         title = "Misses in the other variants" + f" ({several(hidden, 'more variant')} left out)" * bool(hidden)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from coherence_eval.analysis.formats import Table
-from coherence_eval.analysis.names import titles
+from coherence_eval.analysis.names import titles, with_mark
 from coherence_eval.analysis.protocol_marks import ProtocolMarks, protocol_fields, protocol_note
 from coherence_eval.analysis.tables import notes
 from coherence_eval.benchmarks.base import UNSEEN
@@ -45,7 +45,7 @@ def short_titles(runs: Sequence[Run]) -> dict[str, str]:
 def row_labels(runs: Sequence[Run], marks: ProtocolMarks, *, short: bool = False) -> dict[str, str]:
     """Each run's title with its marks, by its label."""
     names = short_titles(runs) if short else titles(runs)
-    return {run.label: marks.after(names[run.label] + f" ({run.mark})" * bool(run.mark), run) for run in runs}
+    return {run.label: marks.after(with_mark(names[run.label], run), run) for run in runs}
 
 
 def structure_tables(runs: Sequence[Run]) -> list[Table]:

@@ -19,9 +19,13 @@ def titles(runs: Sequence[Run]) -> dict[str, str]:
     }
 
 
+def with_mark(text: str, run: Run) -> str:
+    """Says so if the run is incomplete or stopped early."""
+    return f"{text} ({run.mark})" if run.mark else text
+
+
 def helpers_of(run: Run) -> list[str]:
-    """The parts of its label that name an illustrator or a judge, such as "judged by X"."""
-    return [phase.path.parent.name.replace("-by-", " by ", 1) for phase in run.files[0].phases[1:]]
+    return run.files[0].helpers
 
 
 def judge_of(run: Run) -> str:

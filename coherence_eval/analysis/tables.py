@@ -7,7 +7,7 @@ from functools import cached_property
 
 from coherence_eval.analysis.item_sets import NarrowedRun, whole
 from coherence_eval.analysis.metric_choice import metrics_named, ranking_metrics, shared_metrics
-from coherence_eval.analysis.names import family_name, task_name, titles, variant_name, without
+from coherence_eval.analysis.names import family_name, task_name, titles, variant_name, with_mark, without
 from coherence_eval.analysis.own_columns import combined_figure, missing_notes
 from coherence_eval.analysis.protocol_marks import ProtocolMarks
 from coherence_eval.analysis.sections import Sections, merit, ranked_apart
@@ -141,7 +141,7 @@ def group_label(name: str) -> str:
 
 
 def run_label(run: Run) -> str:
-    return f"{run.title} ({run.mark})" if run.mark else run.title
+    return with_mark(run.title, run)
 
 
 def by_task(runs: Sequence[Run]) -> list[list[Run]]:

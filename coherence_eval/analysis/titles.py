@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from coherence_eval.analysis.names import titles
+from coherence_eval.analysis.names import titles, with_mark
 from coherence_eval.analysis.protocol_marks import ProtocolMarks
 from coherence_eval.problems import listed
 from coherence_eval.store.run import Run
@@ -22,7 +22,7 @@ class Titles:
 
     def marked(self, run: Run) -> str:
         """For a table's cell, with what its score must not be shown without."""
-        return self.marks.after(self.of(run) + f" ({run.mark})" * bool(run.mark), run)
+        return self.marks.after(with_mark(self.of(run), run), run)
 
     def listed(self, runs: Iterable[Run], most: int | None = 4) -> str:
         return listed(list(map(self.of, runs)), most)

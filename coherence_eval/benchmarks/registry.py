@@ -4,7 +4,7 @@ import runpy
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Set
-from dataclasses import fields, make_dataclass
+from dataclasses import Field, fields, make_dataclass
 from functools import cache
 from importlib import import_module
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -13,7 +13,7 @@ from cyclopts import Parameter
 
 from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.options import option
-from coherence_eval.config.options import TASK_FLAGS, Checked, changed, flag, ignored, validated
+from coherence_eval.config.options import TASK_FLAGS, Checked, Options, changed, flag, ignored, validated
 from coherence_eval.config.presets import VARIABLES, Presets
 from coherence_eval.console import say
 from coherence_eval.files import Json
@@ -98,6 +98,11 @@ def every_option() -> type[Checked]:
     group = make_dataclass("Variant", merged, bases=(Checked,), frozen=True)
     group.__module__ = __name__
     return TASK_FLAGS(group)
+
+
+def option_fields() -> list[Field[Any]]:
+    """Every option of a run, the benchmarks' own included."""
+    return [field for group in (*Options.groups().values(), every_option()) for field in fields(group)]
 
 
 def _merged(name: str, owners: list[Any]) -> tuple[str, Any, Any]:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib import import_module
 from itertools import chain, pairwise
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, ArgumentCollection, CycloptsError, Parameter, config
 
-from coherence_eval.config.options import Options
 from coherence_eval.config.presets import VARIABLES, Presets
 from coherence_eval.problems import UsageError, one_line
 
@@ -62,10 +61,9 @@ def _shown_default(value: Any) -> str | None:
 def read_presets(paths: Sequence[Path]) -> Presets:
     if not paths:
         return Presets()
-    from coherence_eval.benchmarks.registry import every_option
+    from coherence_eval.benchmarks.registry import option_fields
 
-    groups = (*Options.groups().values(), every_option())
-    return Presets.read(paths, {*_COMMAND_OPTIONS, *(option.name for group in groups for option in fields(group))})
+    return Presets.read(paths, {*_COMMAND_OPTIONS, *(option.name for option in option_fields())})
 
 
 def _config_files(argv: list[str]) -> list[Path]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coherence_eval.analysis import formats
 from coherence_eval.analysis.formats import Table
+from coherence_eval.analysis.names import with_mark
 from coherence_eval.analysis.own_columns import missing_notes
 from coherence_eval.analysis.protocol_marks import protocol_note
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
@@ -104,7 +105,7 @@ def summary_table(run: Run, summary: Json) -> Table:
     for metric in run.metrics:
         if run.decision and run.decision.metric == metric.name:
             notes += run.decision.sentences(metric)
-    title = f"{run.title} on {run.task}" + f" ({run.mark})" * bool(run.mark)
+    title = with_mark(f"{run.title} on {run.task}", run)
     header = [grouping[3:].capitalize(), "n", *(m.label for m in metrics), *(column.metric.label for column in own)]
     footnotes = [*stop_notes([run]), protocol_note(run.protocol), *missing_notes([(run.title, own)])]
     return Table(title, header, rows, notes + advice(summary), footnotes=footnotes)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from coherence_eval.benchmarks.base import Benchmark, Metric, Row
+from coherence_eval.benchmarks.base import Benchmark, Call, Metric, Row
 from coherence_eval.benchmarks.registry import open_benchmarks
 from coherence_eval.benchmarks.table_benchmark import row_notes
 from coherence_eval.config.model import Model
@@ -23,7 +23,7 @@ from coherence_eval.data.dataset import Dataset, data_files
 from coherence_eval.data.implied import with_implied_options
 from coherence_eval.data.readers import Fault
 from coherence_eval.data.tokens import PIXELS_PER_TOKEN, UTF8_BYTES_PER_TOKEN, estimate_text_tokens
-from coherence_eval.messages import Failure, Picture, Reply
+from coherence_eval.messages import Failure, Picture, Reply, Request
 
 _NOTED_ROWS = 50
 MIN_SIDE = 28
@@ -96,16 +96,10 @@ def check_data(data: Path, options: Options, *, decode: bool = True, judged: boo
         item, requests = dataset.item(entry), []
         for benchmark, model in models.items():
             calls = benchmark.ask(item)
-            replies = {call.name: [Reply("Some words.")] for call in calls}
-            verdicts = benchmark.judge(item, benchmark.read(item, replies).prediction) if judged else []
+            verdicts = _judge_calls(benchmark, item, calls) if judged else []
+            known = Size(entry.key, source=entry.source.name, variant=benchmark.variant)
             for sizes, asked in ((findings.requests, calls), (findings.judge_requests, verdicts)):
-                for request in (call.request for call in asked):
-                    longest, tokens = (
-                        1 if request.logprobs else model.sampling.max_tokens,
-                        estimate_text_tokens(request),
-                    )
-                    text = Size(entry.key, 0, 0, tokens, longest, entry.source.name, benchmark.variant)
-                    requests.append((sizes, text, request.pictures))
+                requests += [(sizes, _with_text(known, call.request, model), call.request.pictures) for call in asked]
         planned.append((entry, requests))
     pictures = list(dict.fromkeys(picture for _, requests in planned for *_, shown in requests for picture in shown))
     findings.pictures = len(pictures)
@@ -136,6 +130,16 @@ def _api_model(benchmark: Benchmark[Any], options: Options) -> Model:
         benchmark.official and benchmark.official.answering,
     )
     return as_prescribed(model, prescribed, options.presets.given) if prescribed else model
+
+
+def _judge_calls(benchmark: Benchmark[Any], item: Any, calls: Sequence[Call]) -> Sequence[Call]:
+    replies = {call.name: [Reply("Some words.")] for call in calls}
+    return benchmark.judge(item, benchmark.read(item, replies).prediction)
+
+
+def _with_text(size: Size, request: Request, model: Model) -> Size:
+    longest = 1 if request.logprobs else model.sampling.max_tokens
+    return replace(size, tokens=estimate_text_tokens(request), longest_reply=longest)
 
 
 def _measure_all(pictures: list[Picture], policy: ImagePolicy) -> Mapping[Picture, Sent | str]:

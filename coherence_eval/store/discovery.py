@@ -82,7 +82,7 @@ def _is_put_away(folder: Path) -> bool:
 
 
 def _label(file: ResultFile) -> str:
-    return ", ".join([file.tag, *(phase.path.parent.name.replace("-by-", " by ", 1) for phase in file.phases[1:])])
+    return ", ".join([file.tag, *file.helpers])
 
 
 def _without_repeats(files: list[ResultFile]) -> list[ResultFile]:

@@ -65,6 +65,11 @@ class ResultFile:
         return [*self.before.phases, self] if self.before else [self]
 
     @property
+    def helpers(self) -> list[str]:
+        """The parts of its run's label that name an illustrator or a judge, such as "judged by X"."""
+        return [phase.path.parent.name.replace("-by-", " by ", 1) for phase in self.phases[1:]]
+
+    @property
     def tag_folder(self) -> Path | None:
         answers = self.phases[0]
         subfolder, folders = answers.manifest.subfolder, answers.path.parents

@@ -68,7 +68,8 @@ def _headings(entries: list[Entry]) -> list[str]:
         return " ".join([entry.values["name"].rpartition(":")[2], *details])
 
     headings = list(map(heading, entries))
-    return [name if Counter(headings)[name] == 1 else f"{name} ({n})" for n, name in enumerate(headings, start=1)]
+    counts = Counter(headings)
+    return [name if counts[name] == 1 else f"{name} ({n})" for n, name in enumerate(headings, start=1)]
 
 
 def _column(suite: SuiteFile, entry: Entry, heading: str) -> _Column:

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from coherence_eval.benchmarks.registry import every_option
-from coherence_eval.config.options import Caps, Options
+from coherence_eval.benchmarks.registry import option_fields
+from coherence_eval.config.options import Caps
 from coherence_eval.config.presets import option_value, read_toml
 from coherence_eval.files import Json, absolute
 from coherence_eval.problems import UsageError, suggestion
@@ -24,7 +24,7 @@ _OWN_KEYS = {
     "models": ("model", "tag", "label", "group"),
 }
 _HEADINGS = {"defaults": "[defaults]", "benchmarks": "[[benchmarks]]", "models": "[[models]]"}
-_TEXTS = ("name", "label", "group", "tag", "benchmark", *ROLES, *_KEY_VARIABLES)
+_TEXTS = ("name", "label", "group", "tag", *ROLES, *_KEY_VARIABLES)
 _MOST_BYTES = 2**20
 
 
@@ -127,17 +127,13 @@ def _advice(name: str, kind: str, known: Collection[str]) -> str:
     return suggestion(name, known) or "the names are those of `run --help`"
 
 
-def _run_options() -> list[Any]:
-    return [option for group in (*Options.groups().values(), every_option()) for option in fields(group)]
-
-
 @cache
 def _keys_of(kind: str) -> frozenset[str]:
-    shared = {option.name for option in _run_options()} - {"benchmark", *CAPS}
+    shared = {option.name for option in option_fields()} - {"benchmark", *CAPS}
     return frozenset({*shared, "reasks", "config", *_KEY_VARIABLES, *_OWN_KEYS[kind]})
 
 
 @cache
 def _path_keys() -> frozenset[str]:
-    options = (option.name for option in _run_options() if "pathlib.Path" in str(option.type))
+    options = (option.name for option in option_fields() if "pathlib.Path" in str(option.type))
     return frozenset({"data", "output_dir", "config", *options})

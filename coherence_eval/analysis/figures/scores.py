@@ -6,11 +6,10 @@ from coherence_eval.analysis.figures.charts import Point
 from coherence_eval.analysis.figures.labels import Labels
 from coherence_eval.analysis.metric_choice import check_metrics, metrics_named, ranking_metrics, shared_metrics
 from coherence_eval.analysis.names import judge_of
-from coherence_eval.analysis.statistics import Estimate, estimate, stratified_interval
-from coherence_eval.analysis.tables import task_title
+from coherence_eval.analysis.statistics import Estimate
+from coherence_eval.analysis.tables import OVERALL, task_title, whole_cell
 from coherence_eval.benchmarks.base import Metric
 from coherence_eval.problems import UsageError
-from coherence_eval.store.own_figures import own_figures
 from coherence_eval.store.run import Run
 
 
@@ -57,7 +56,4 @@ def score_notes(runs: Sequence[Run], labels: Labels) -> list[str]:
 
 
 def _whole_score(run: Run, metric: Metric) -> Estimate:
-    for column, figure in own_figures(run).items():
-        if column.metric == metric:
-            return Estimate(figure.value, stratified_interval(figure.strata), len(run.rows))
-    return estimate(metric, run.rows)
+    return whole_cell(run, OVERALL, [metric]).estimates[metric.name]

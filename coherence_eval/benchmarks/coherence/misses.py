@@ -87,9 +87,9 @@ def breakdown(guesses: Sequence[Guess]) -> Json:
                 "pictures": count,
                 "n": len(group),
                 "exact": fmean(one.prediction == one.answer for one in group),
-                "exact_chance": 1 / perm(group[0].candidates, count),
+                "exact_chance": chance("exact", count, group[0].candidates - count),
                 "slot": fmean(slot_accuracy(one.prediction, one.answer) for one in group),
-                "slot_chance": 1 / group[0].candidates,
+                "slot_chance": chance("slot", count, group[0].candidates - count),
             }
             for count, group in sorted(by_count.items())
         ],
