@@ -31,7 +31,7 @@ def comparison_tables(
     """`comparisons` are those with a baseline. Without one, only the pairs that are shown are tested."""
     tables = []
     for task, own in pairs_by_task(pairs).items():
-        runs, is_brief = runs_of(own), _is_many(own) and not every_pair
+        runs, is_brief = runs_of(own), is_many(own) and not every_pair
         name = metric if named_metric(common_metrics(runs), metric) else None
         if is_brief and comparisons is None:
             tables += ranking_tables(runs, by, name) if common_metrics(runs) else []
@@ -42,7 +42,7 @@ def comparison_tables(
     return tables
 
 
-def _is_many(pairs: Sequence[Pair]) -> bool:
+def is_many(pairs: Sequence[Pair]) -> bool:
     """Whether one task's pairs are too many to read. Variants are different tests, and have no ranking."""
     runs = runs_of(pairs)
     return len(runs) > _A_FEW and len({run.task for run in runs}) == 1

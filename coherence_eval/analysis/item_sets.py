@@ -1,15 +1,16 @@
 """Which runs of a task cover the same items. Only those can be ranked against each other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 
 from coherence_eval.benchmarks.base import UNSEEN, Row
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 
-_Identity = str | tuple[str, str]
+Identity = str | tuple[str, str]
 
 
 @dataclass
@@ -29,34 +30,27 @@ def whole(run: Run) -> Run:
 
 def by_items(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs of each selection of items, in their given order. The largest selection comes first."""
-    sets: dict[frozenset[_Identity], list[Run]] = defaultdict(list)
-    by_id = _pair_by_id(runs)
+    sets: dict[frozenset[Identity], list[Run]] = defaultdict(list)
+    identity = item_identity(runs)
     for run in runs:
-        sets[frozenset(_identity(row, by_id) for row in run.rows)].append(run)
+        sets[frozenset(map(identity, run.rows))].append(run)
     return sorted(sets.values(), key=lambda alike: (-len(alike[0].rows), -len(alike)))
 
 
 def on_common_items(runs: Sequence[Run]) -> list[Run]:
     """Each run with only the items that all of them saw."""
-    by_id = _pair_by_id(runs)
-    common = set.intersection(
-        *({_identity(row, by_id) for row in run.rows if row.status not in UNSEEN} for run in runs)
-    )
+    identity = item_identity(runs)
+    common = set.intersection(*({identity(row) for row in run.rows if row.status not in UNSEEN} for run in runs))
     if not common:
         raise UsageError(f"no item of {runs[0].task} was seen by all of these runs: name fewer runs")
 
     def narrowed(run: Run) -> Run:
-        files = [
-            replace(file, rows=[row for row in file.rows if _identity(row, by_id) in common]) for file in run.files
-        ]
+        files = [replace(file, rows=[row for row in file.rows if identity(row) in common]) for file in run.files]
         return NarrowedRun(run.label, files, whole(run))
 
     return list(map(narrowed, runs))
 
 
-def _pair_by_id(runs: Sequence[Run]) -> bool:
-    return all(run.manifest.global_ids for run in runs)
-
-
-def _identity(row: Row, by_id: bool) -> _Identity:
-    return row.key if by_id else (row.source, row.key)
+def item_identity(runs: Sequence[Run]) -> Callable[[Row], Identity]:
+    """What an item is known by in all of these runs."""
+    return attrgetter("key") if all(run.manifest.global_ids for run in runs) else attrgetter("source", "key")

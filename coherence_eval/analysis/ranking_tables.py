@@ -91,7 +91,7 @@ def _ranked(
         for column in leaderboard_of(ranked).columns
         if column.ranks
     ]
-    lines += [*advice, _closing(standings, metric, titles)]
+    lines += [*advice, closing(standings, metric, titles)]
     return Table(title, header, rows, lines, text_columns=2, footnotes=[_TESTS, *merged_footnotes(runs, titles)])
 
 
@@ -117,7 +117,7 @@ def _test_cells(standing: Standing) -> list[str]:
     return [signed(test), show_interval(test.metric, test.result.interval), f"{test.p_adjusted:.2g}"]
 
 
-def _closing(standings: Sequence[Standing], metric: Metric, titles: Titles) -> str:
+def closing(standings: Sequence[Standing], metric: Metric, titles: Titles) -> str:
     top = [one.run for one in standings if one.rank == 1]
     close = [one.run for one in standings if one.rank > 1 and one.may_be_best]
     verb = "is best" if len(top) == 1 else "are level and best"

@@ -1,7 +1,7 @@
 """Scores by group, with counts and intervals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -140,6 +140,12 @@ def group_label(name: str) -> str:
     return _LABELS.get(name) or name[:1].upper() + name[1:]
 
 
+def group_labels(names: Collection[str]) -> dict[str, str]:
+    """A name whose label would be another's too is quoted instead."""
+    taken = Counter([*map(group_label, names), OVERALL])
+    return {name: group_label(name) if taken[group_label(name)] == 1 else f'"{name}"' for name in names}
+
+
 def run_label(run: Run) -> str:
     return with_mark(run.title, run)
 
@@ -189,8 +195,7 @@ def _scoreboard(runs: Sequence[Run], grouping: str, chosen: Sequence[Metric]) ->
     # The leaderboard's own columns have no figure for a group.
     parts = {run.label: split(run.rows if metrics or not chosen else [], grouping, run.column_order) for run in runs}
     names = split([rows[0] for groups in parts.values() for rows in groups.values()], grouping, runs[0].column_order)
-    taken = Counter([*map(group_label, names), OVERALL])
-    labels = {name: group_label(name) if taken[group_label(name)] == 1 else f'"{name}"' for name in names}
+    labels = group_labels(names)
     cells = {
         run.label: {labels[name]: _cell(run, labels[name], rows, metrics) for name, rows in parts[run.label].items()}
         | {OVERALL: whole_cell(run, OVERALL, metrics)}

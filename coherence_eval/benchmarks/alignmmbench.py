@@ -18,6 +18,7 @@ from coherence_eval.benchmarks.base import (
     Outcome,
     Replies,
     Row,
+    Slot,
     Source,
     field_of,
     last_text,
@@ -144,6 +145,12 @@ class AlignMMBench(Benchmark[tuple[Dialogue, Picture]]):
         if "predict" in row or "Rating" not in row:
             return None
         return f'"Rating": {identifier(row["Rating"])}, "Reason": {row.get("Reason")}'
+
+    def show(self, item: Item[tuple[Dialogue, Picture]], prediction: Any) -> list[Part | Slot]:
+        row, picture = item.content
+        turns = (line for turn in row.history for line in (f"User: {turn.user}", f"Assistant: {turn.assistant}"))
+        reference = f"Reference answer, for the judge only: {row.ref_answer}"
+        return [picture, *map(Text, (*turns, f"User: {row.prompt}", reference))]
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         paraphrases = paraphrase_ratings(rows)

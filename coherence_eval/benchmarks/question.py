@@ -54,6 +54,10 @@ class Question:
         """An option such as "Both A and B" or "None of the above" would change its meaning."""
         return len(self.options) > 1 and not any(map(_NAMES_OPTIONS.search, self.options.values()))
 
+    @property
+    def shown(self) -> list[Part]:
+        return self.interleaved(f"{self.text}\n{self.listed()}")
+
     def listed(self, line: str = "({}) {}") -> str:
         return "\n".join(line.format(*option) for option in self.options.items())
 

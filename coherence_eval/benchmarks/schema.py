@@ -6,6 +6,7 @@ import re
 import warnings
 from typing import Annotated, Any
 
+import msgspec
 from pydantic import BeforeValidator
 
 from coherence_eval.problems import one_line
@@ -64,3 +65,11 @@ def _as_text(value: Any) -> Any:
 Identifier = Annotated[str, BeforeValidator(identifier)]
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Words = Annotated[str, BeforeValidator(_as_text)]
+
+
+def converted(value: Any, kind: type) -> Any:
+    """A number also as 3.0 or "3", after a trip through a data frame."""
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        return None

@@ -14,8 +14,10 @@ from coherence_eval.store.brief import Brief
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.manifest import Manifest, read_manifest
 from coherence_eval.store.reply_log import ReplyLog
-from coherence_eval.store.scanning import scan
+from coherence_eval.store.scanning import key_of, scan
 from coherence_eval.store.usage import Usage
+
+_MOST_REWRITES = 5
 
 
 @dataclass
@@ -43,21 +45,27 @@ class ResultFile:
     dialect: Dialect = field(kw_only=True, repr=False, compare=False)
 
     def record(self, key: str) -> Json | None:
-        with suppress(ValueError):
-            record = self._read(key)
-            if record is None or "item_hash" not in record or str(record["key"]) == key:
-                return record
-        # A later run has rewritten the file.
-        lines = (line for line in scan(self.path, self.dialect) if line.key is not None and line.key in self.places)
-        self.places = {str(line.key): (line.offset, len(line.text)) for line in lines}
-        return self._read(key)
+        """A run may be rewriting the file. None also where it has dropped the record since the file was read."""
+        with suppress(FileNotFoundError):
+            for _ in range(_MOST_REWRITES):
+                if key not in self.places:
+                    break
+                if record := self._read(key):
+                    return record
+                lines = (line for line in scan(self.path, self.dialect) if line.key in self.places)
+                self.places = {str(line.key): (line.offset, len(line.text)) for line in lines}
+        return None
 
     def _read(self, key: str) -> Json | None:
-        if key not in self.places:
-            return None
+        """None if something else now stands at its place."""
+        offset, size = self.places[key]
         with self.path.open("rb", buffering=0) as file:
-            record: Json = json.loads(os.pread(file.fileno(), self.places[key][1], self.places[key][0]))
-        return record
+            text = os.pread(file.fileno(), size, offset)
+        with suppress(ValueError, TypeError, LookupError):
+            record: Json = json.loads(text)
+            if (str(record["key"]) if "item_hash" in record else key_of(text, self.dialect)) == key:
+                return record
+        return None
 
     @property
     def phases(self) -> list["ResultFile"]:

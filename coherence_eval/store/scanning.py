@@ -30,6 +30,10 @@ def scan(path: Path, dialect: Dialect) -> Iterator[Line]:
             offset += len(text)
 
 
+def key_of(text: bytes, dialect: Dialect) -> str | None:
+    return _identify(text, msgspec.json.Decoder(dialect.brief_type), dialect)[0]
+
+
 def _identify(text: bytes, decoder: "msgspec.json.Decoder[Brief]", dialect: Dialect) -> tuple[str | None, Brief | None]:
     try:
         try:

@@ -128,7 +128,9 @@ def problems(run: Run) -> list[str]:
 
 def _unreadable_reply(run: Run) -> str:
     file = next(file for file in run.files if file.unreadable)
-    attempt = (file.record(file.unreadable[0]) or {})["attempts"][-1]
+    if not (attempts := (file.record(file.unreadable[0]) or {}).get("attempts")):
+        return "(none is stored)"
+    attempt = attempts[-1]
     ending = {"length": " (cut off)", "refusal": " (a refusal)"}.get(attempt["finish_reason"], "")
     return f'"{one_line(attempt["text"] or attempt["reasoning"] or "", 300)}"{ending}'
 

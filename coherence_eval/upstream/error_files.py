@@ -63,12 +63,10 @@ class ErrorFiles:
         return cls(folder / f"{name}{CASES_SUFFIX}", folder / f"{name}_analysis.summary.json")
 
 
-def find_case_files(runs: Sequence[Run], named: Path | None) -> list[Path]:
-    """In the place that was named, or beside any folder that holds these runs; the newest last."""
-    holders = {parent for run in runs for parent in run.files[0].path.parents if parent.name}
-    folders = [named] if named else list(map(default_folder, holders))
-    files = [named] if named and named.is_file() else [f for folder in folders for f in folder.glob(f"*{CASES_SUFFIX}")]
-    if named and not files:
+def find_case_files(named: Path) -> list[Path]:
+    """The newest last."""
+    files = [named] if named.is_file() else list(named.glob(f"*{CASES_SUFFIX}"))
+    if not files:
         raise UsageError(f"no *{CASES_SUFFIX} in {named}: name the folder that `errors --judge` wrote")
     return sorted(files, key=lambda file: file.stat().st_mtime)
 

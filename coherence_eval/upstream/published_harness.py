@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from coherence_eval.benchmarks.base import Call
 from coherence_eval.benchmarks.coherence.arrangement import EXACT, KENDALL, LENIENT, SLOT, read_arrangement
 from coherence_eval.benchmarks.coherence.items import groups_of, item_key
+from coherence_eval.benchmarks.schema import converted
 from coherence_eval.config.options import Engine
 from coherence_eval.files import Json, safe_name
 from coherence_eval.messages import Failure, Reply
@@ -54,13 +53,13 @@ class PublishedHarness:
         return item_key({name: getattr(brief, name) for name in ("data_id", "dataset_type", "url_id", "title")})
 
     def scored(self, brief: TheirBrief, line: bytes) -> Brief | None:
-        if not (answer := _converted(brief.answer, list[int])):
+        if not (answer := converted(brief.answer, list[int])):
             return None
-        brief.answer, prediction = answer, _converted(brief.prediction, list[int])
+        brief.answer, prediction = answer, converted(brief.prediction, list[int])
         record = json.loads(line) if self.reparse or prediction is None else {}
         if record and not record.keys() & {"raw_output", "prediction"}:
             return None
-        kendall = _converted(brief.partial_score, float)
+        kendall = converted(brief.partial_score, float)
         brief.scores = {
             EXACT.name: float(prediction == answer),
             KENDALL.name: kendall_tau_mapped_0_1(prediction, answer) if kendall is None else kendall,
@@ -157,11 +156,3 @@ class PublishedHarness:
                 "dropped_samples": 0,
             }
         return fields
-
-
-def _converted(value: Any, kind: type) -> Any:
-    """A number also as 3.0 or "3", after a trip through a data frame."""
-    try:
-        return msgspec.convert(value, kind, strict=False)
-    except msgspec.ValidationError:
-        return None

@@ -1,46 +1,59 @@
-"""Writing the report's folder."""
+"""The report as a folder. An earlier report there stays whole until the new page takes its place."""
 
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import xxhash
 
-from coherence_eval.analysis.report.items import Browser, load_verdicts, script
-from coherence_eval.analysis.report.overview import overview
-from coherence_eval.analysis.report.thumbnails import Thumbnails
-from coherence_eval.analysis.tables import by_task
-from coherence_eval.files import make_folder
-from coherence_eval.problems import UsageError
+from coherence_eval.analysis.report.page import Page, refuse_to_overwrite
+from coherence_eval.analysis.report.page_data import CaseData, as_script, encoded
+from coherence_eval.analysis.report.pictures import Pictures
+from coherence_eval.analysis.report.task import tasks_of
+from coherence_eval.files import make_folder, write_atomically
 from coherence_eval.store.run import Run
 
-_PAGE = Path(__file__).with_name("page")
-_SIGNATURE = b'<meta name="generator" content="coherence-eval">'
+_ASSETS = "report-files"
+_OF_EARLIER_RELEASES = ("thumbnails", "index.js", "report.css", "report.js")
 
 
 def write_report(
     runs: Sequence[Run],
     output: Path,
-    error_files: Sequence[Path] = (),
+    errors: Path | None = None,
     data: Path | None = None,
     images_root: Path | None = None,
 ) -> Path:
-    index, assets = output / "index.html", output / "report-files"
-    if index.exists() and _SIGNATURE not in index.read_bytes():
-        raise UsageError(f"{index} is not a report, and would be overwritten: choose another --output")
-    verdicts, thumbnails = load_verdicts(error_files), Thumbnails(assets / "thumbnails")
-    browsers = [Browser(task, verdicts, thumbnails, data, images_root) for task in by_task(runs)]
-    shutil.rmtree(assets / "items", ignore_errors=True)
-    make_folder(assets / "items")
-    for number, browser in enumerate(browsers):
-        browser.write_items(assets / "items", number)
-    thumbnails.write()
-    (assets / "index.js").write_bytes(script("report.start", [browser.index() for browser in browsers]))
-    for name in ("report.css", "report.js"):
-        shutil.copyfile(_PAGE / name, assets / name)
-    pages = Environment(
-        loader=FileSystemLoader(_PAGE), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    page = pages.get_template("index.html.jinja").render(tasks=[overview(browser) for browser in browsers])
-    index.write_text(page, encoding="utf-8", errors="replace")
+    index, items, copies = output / "index.html", output / _ASSETS / "items", output / _ASSETS / "pictures"
+    refuse_to_overwrite(index)
+    tasks, pictures, content = tasks_of(runs, errors), Pictures(), xxhash.xxh3_64()
+    _remove(draft := items / "draft")
+    make_folder(draft)
+    for number, task in enumerate(tasks):
+        content.update(encoded(repr([[(run.task, run.label) for run in task.runs], list(task.items)])))
+        for place, case in enumerate(map(CaseData(task, pictures.name).of, task.cases(data, images_root))):
+            # A script is the only data that a page opened from a disk may load.
+            script = encoded(f"deliverItem(document.currentScript,{as_script(case)});\n")
+            content.update(script)
+            (draft / f"{number}-{place}.js").write_bytes(script)
+    # The folder is named after its content, so a tab that was opened before cannot load another report's item.
+    build = content.hexdigest()
+    pictures.write(copies)
+    contents = {"itemFolder": f"{_ASSETS}/items/{build}/", "pictureFolder": f"{_ASSETS}/pictures/"}
+    page = Page(runs, tasks).html([list(task.items) for task in tasks], contents)
+    _remove(items / build)
+    draft.rename(items / build)
+    write_atomically(index, [page])
+    needed = pictures.by_name
+    _remove(*(path for path in items.iterdir() if path.name != build))
+    _remove(*(path for path in copies.iterdir() if path.name not in needed))
+    _remove(*(output / _ASSETS / name for name in _OF_EARLIER_RELEASES))
     return index
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import comb, perm
 from statistics import fmean
 
+from coherence_eval.benchmarks.schema import converted
 from coherence_eval.files import Json
 from coherence_eval.metrics import slot_accuracy
 
@@ -30,8 +31,8 @@ class Guess:
 
     @classmethod
     def of(cls, record: Json, options: Json) -> "Guess":
-        distractors = options.get("distractors", 0)
-        return cls(record.get("prediction"), record["answer"], len(record["answer"]) + distractors)
+        prediction, answer = converted(record.get("prediction"), list[int]), converted(record["answer"], list[int])
+        return cls(prediction, answer, len(answer) + options.get("distractors", 0))
 
     @property
     def shape(self) -> str | None:

@@ -87,7 +87,7 @@ class MultipleChoice(TableBenchmark[Questions]):
 
     def ask(self, item: Item[Questions]) -> list[Call]:
         calls = []
-        for name, question in self._asked(item).items():
+        for name, question in self.asked(item).items():
             parts = self.parts(question.without_pictures() if self.options.ablation else question)
             request = Request.of(*parts, choices=tuple(question.options) or _NO_ANSWER)
             calls.append(Call(name, request, partial(self._is_readable, question)))
@@ -101,7 +101,7 @@ class MultipleChoice(TableBenchmark[Questions]):
         return parsers.mmmu(reply, options)
 
     def read(self, item: Item[Questions], replies: Replies) -> Outcome:
-        by_name = self._asked(item)
+        by_name = self.asked(item)
         asked, final = list(by_name.values()), [(replies.get(name) or [Reply("")])[-1] for name in by_name]
         choices = list(map(self._choice, asked, final))
         lenient = [_lenient(*three) for three in zip(asked, final, choices, strict=True)]
@@ -118,7 +118,7 @@ class MultipleChoice(TableBenchmark[Questions]):
             )
         return [
             Call(name, Request.of(self.rubric(question, said[UNREAD])), partial(_is_verdict, question))
-            for (name, question), said in zip(self._asked(item).items(), listed(prediction), strict=True)
+            for (name, question), said in zip(self.asked(item).items(), listed(prediction), strict=True)
             if isinstance(said, dict) and said[UNREAD].strip() and question.options
         ]
 
@@ -126,7 +126,7 @@ class MultipleChoice(TableBenchmark[Questions]):
         return self._rubric.text(question=question.text, options=question.listed(), response=response)
 
     def grade(self, item: Item[Questions], prediction: Any, verdicts: Replies) -> Outcome:
-        by_name, by_rule = self._asked(item), letters_in(prediction)
+        by_name, by_rule = self.asked(item), letters_in(prediction)
         asked = list(by_name.values())
         read = [judged_option(last_text(verdicts, name), question.options) for name, question in by_name.items()]
         choices = [
@@ -149,7 +149,7 @@ class MultipleChoice(TableBenchmark[Questions]):
 
     def show(self, item: Item[Questions], prediction: Any) -> list[Part | Slot]:
         """Without an instruction, since the runs of one report may have had different ones."""
-        return [part for one in self._asked(item).values() for part in one.interleaved(f"{one.text}\n{one.listed()}")]
+        return [*item.content[0].shown]
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         seen = [row.scores for row in rows if row.status not in UNSEEN]
@@ -171,7 +171,7 @@ class MultipleChoice(TableBenchmark[Questions]):
     def can_rotate(self, question: Question) -> bool:
         return question.can_rotate
 
-    def _asked(self, item: Item[Questions]) -> dict[str, Question]:
+    def asked(self, item: Item[Questions]) -> dict[str, Question]:
         """By the name of its call."""
         first = item.content[0]
         if self.options.shuffles:

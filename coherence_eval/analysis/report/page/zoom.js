@@ -1,0 +1,41 @@
+// A picture as large as the window, or at its full size.
+
+/** @type {HTMLImageElement | undefined} */
+let enlarged;
+
+function zoomDialog() {
+  return /** @type {HTMLDialogElement} */ (byId("zoom"));
+}
+
+/** @param {HTMLImageElement} picture */
+function enlarge(picture) {
+  enlarged = picture;
+  fill(byId("zoom-caption"), picture.alt);
+  fill(byId("zoom-frame"), make("img", { src: picture.src, alt: picture.alt }));
+  zoomIn(false);
+  if (!zoomDialog().open) zoomDialog().showModal();
+}
+
+/** To its own pixels, or to twice the fitted size if that is more. @param {boolean} isIn */
+function zoomIn(isIn) {
+  const frame = byId("zoom-frame");
+  const picture = /** @type {HTMLImageElement} */ (frame.firstChild);
+  const fitted = Math.min(frame.clientWidth, (frame.clientHeight * picture.naturalWidth) / picture.naturalHeight);
+  picture.style.width = isIn ? `${Math.max(picture.naturalWidth, 2 * fitted)}px` : "";
+  frame.classList.toggle("in", isIn);
+  byId("zoom-in").ariaPressed = String(isIn);
+  if (isIn) frame.focus();
+}
+
+function startZoom() {
+  const isIn = () => byId("zoom-frame").classList.contains("in");
+  for (const id of ["zoom-in", "zoom-frame"]) byId(id).addEventListener("click", () => zoomIn(!isIn()));
+  byId("zoom-close").addEventListener("click", () => zoomDialog().close());
+  zoomDialog().addEventListener("keydown", (event) => {
+    const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
+    const pictures = [...byId("item").querySelectorAll("img")];
+    // Once zoomed in, the arrow keys scroll.
+    const neighbour = step && enlarged && !isIn() && pictures[pictures.indexOf(enlarged) + step];
+    if (neighbour) enlarge(neighbour);
+  });
+}
