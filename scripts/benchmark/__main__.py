@@ -9,9 +9,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 from coherence_eval.cli.demo import SAMPLE
-from scripts.benchmark import batches, client, embedded, engines, stopping, workloads
+from scripts.benchmark import batches, client, embedded, engines, report, stopping, workloads
 
-PARTS = ("overhead", "load", "stats", "help", "simulated", "stopping")
+PARTS = ("overhead", "load", "stats", "report", "help", "simulated", "stopping")
 
 
 def install_inspect(folder: Path) -> Path:
@@ -46,6 +46,7 @@ def main() -> None:
                 "overhead": lambda: bench.overhead(inspect),
                 "load": bench.under_load,
                 "stats": lambda: client.tables(source, scratch),
+                "report": lambda: report.figures(source, scratch),
                 "help": lambda: client.start_up(inspect),
                 "simulated": lambda: engines.simulated(
                     workloads.repeat(source, scratch / "engine", 3072), scratch / "out"

@@ -27,8 +27,7 @@ class Leader:
     protocol_mark: str
     bar: Bar | None
     scores: list[Score]
-    lead: Lead | None
-    """Over the next row."""
+    leads: list[Lead]
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def leaderboard(runs: Sequence[Run], leads: Leads) -> Leaderboard:
     top = top_of(ranking, [own[ranking.name] for own in estimates]) if ranking else 1
     headings, leaders = [board.sections.apart([run]) for run in runs], []
     for index, (run, own) in enumerate(zip(runs, estimates, strict=True)):
-        has_next = headings[index + 1 : index + 2] == [headings[index]]
+        below = [runs[lower] for lower in range(index + 1, len(runs)) if headings[lower] == headings[index]]
         scores = ((metric, own[metric.name]) for metric in board.shown)
         leaders.append(
             Leader(
@@ -60,8 +59,8 @@ def leaderboard(runs: Sequence[Run], leads: Leads) -> Leaderboard:
                     Score(m.label, m.show(e.mean), show_interval(m, e.interval), e.n if m.optional else None)
                     for m, e in scores
                 ],
-                leads.between(run, runs[index + 1]) if has_next else None,
+                leads.of(run, below),
             )
         )
-    tests = [leads.note] * any(leader.lead for leader in leaders)
+    tests = [leads.note] * any(leader.leads for leader in leaders)
     return Leaderboard(leaders, leads.closings(runs), [*tests, *board.footnotes, *board.notes])

@@ -15,10 +15,10 @@ from coherence_eval.analysis.verdict_metric import chosen_metric
 from coherence_eval.benchmarks.base import Metric
 from coherence_eval.store.run import Run
 
-_TESTS = "Leads are tested on the items that both runs saw, as `coherence-eval compare` tests them."
+_TESTS = "Leads are tested on the items that both runs saw, as the compare command tests them."
 _MANY_TESTS = (
     " The best run's p-values allow for picking the best."
-    " The others allow for testing all {:,} pairs, as under `compare --pairs`."
+    " The others allow for testing all {:,} pairs, as under compare --pairs."
 )
 
 
@@ -28,17 +28,22 @@ class Lead:
     beyond_noise: bool
 
 
+_CLOSE_TO_BEST = Lead("It cannot be told from the best.", beyond_noise=False)
+
+
 class Leads:
     """Among the runs of one task, judged or not, since `compare` corrects its p-values for all their pairs."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self._titles, self._leads = Titles(runs), dict[frozenset[str], Lead]()
         self._closings: dict[str, str] = {}
+        self._close_to_best: set[str] = set()
         pairs, metric = list(combinations(runs, 2)), chosen_metric(runs, None)
-        self.note = _TESTS + _MANY_TESTS.format(len(pairs)) * is_many(pairs)
+        self._is_many = is_many(pairs)
+        self.note = _TESTS + _MANY_TESTS.format(len(pairs)) * self._is_many
         if metric is None:
             return
-        if not is_many(pairs):
+        if not self._is_many:
             for own in by_pair(compare_pairs(pairs)).values():
                 self._add(overall(own, metric.name), own)
             return
@@ -51,6 +56,11 @@ class Leads:
     def between(self, one: Run, other: Run) -> Lead | None:
         return self._leads.get(frozenset((one.label, other.label)))
 
+    def of(self, run: Run, below: Sequence[Run]) -> list[Lead]:
+        """Over each of the runs below it or, among many, over the next."""
+        leads = (self.between(run, other) for other in (below[:1] if self._is_many else below))
+        return [_CLOSE_TO_BEST] * (run.label in self._close_to_best) + list(filter(None, leads))
+
     def closings(self, runs: Sequence[Run]) -> list[str]:
         """The sentence that ends the ranking of many runs."""
         return [self._closings[run.label] for run in runs if run.label in self._closings]
@@ -61,6 +71,7 @@ class Leads:
             self._closings[standings[0].run.label] = closing(standings, metric, self._titles)
             for standing in standings:
                 self._add(standing.against_best)
+            self._close_to_best.update(one.run.label for one in standings if one.against_best and one.may_be_best)
 
     def _add(self, test: Comparison | None, others: Sequence[Comparison] = ()) -> None:
         if test:

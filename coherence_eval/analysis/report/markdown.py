@@ -33,7 +33,7 @@ def _nodes(tokens: list[Token]) -> list[Node]:
     top: list[Node] = []
     # Each open tag has the list that takes its children, and the mark that closes it if it is kept as text.
     stack: list[tuple[list[Node], str]] = [(top, "")]
-    for token in tokens:
+    for token in (token for token in tokens if not token.hidden):
         nodes = stack[-1][0]
         if token.nesting < 0:
             nodes.extend(filter(None, [stack.pop()[1]]))

@@ -45,15 +45,17 @@ function roundContent(found, answer, round, place) {
   ];
   if (!round.name) return content;
   const isPlaced = place === orderInArticle(answer);
-  const choose = () => moveTo({ ...view.state, item: view.current?.id, order: String(place + 1) });
-  const id = `order-${found.answers.indexOf(answer)}-${place}`;
+  const choose = () => {
+    moveTo({ ...view.state, item: view.current?.id, order: String(place + 1) });
+    document.querySelector("#item > .parts")?.scrollIntoView();
+  };
   const heading = make(
     "h5",
     {},
     `${round.name} `,
     round.isRight !== undefined && chip(round.isRight ? "right" : "wrong", round.isRight),
     round.shape && chip(round.shape),
-    strip.length > 0 && button({ id, "aria-pressed": isPlaced }, choose, "Show in the article"),
+    strip.length > 0 && button({ "aria-pressed": isPlaced }, choose, "Show in the article"),
   );
   return make("section", { class: "round" }, heading, content);
 }
