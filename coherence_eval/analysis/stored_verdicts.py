@@ -95,7 +95,7 @@ def _matched(runs: Sequence[Run], misses: dict[str, dict[str, Place]], file: Pat
             share = len(cases.verdicts.keys() & misses[run.label]) / len(cases.verdicts)
             same_name = name == run.label or any(str(one.path) in cases.sources for one in run.files)
             if (share == 1 and (same_name or not elsewhere)) or (share and same_name and not elsewhere):
-                pairs.append((-share, not same_name, name, run.label, elsewhere))
+                pairs.append((-share, not same_name, name != run.manifest.tag, name, run.label, elsewhere))
     paired: dict[str, str] = {}
     for *_, name, label, elsewhere in sorted(pairs):
         if name not in paired and label not in paired.values():

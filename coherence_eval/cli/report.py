@@ -8,12 +8,12 @@ from cyclopts import Parameter
 from coherence_eval.cli.arguments import ImagesRoot
 from coherence_eval.problems import UsageError
 
-_PAGE_SUFFIXES = (".html", ".htm")
+_FOLDER, _PAGE = Path("report"), Path("report.html")
 
 
 def report(
     *results: Path,
-    output: Path | None = None,
+    output: Path = _FOLDER,
     single_file: Annotated[bool, Parameter(negative=())] = False,
     data: Path | None = None,
     images_root: ImagesRoot = None,
@@ -28,7 +28,7 @@ def report(
     results
         Result folders or files, ours or the published harness's. ./results, unless given.
     output
-        The folder for index.html and its files: ./report, unless given. With --single-file, the page: ./report.html.
+        The folder for index.html and its files. With --single-file, the page or its folder: ./report.html, unless set.
     single_file
         Write one page that can be mailed, with the whole overview and 200 items in under 20 MB.
     data
@@ -41,14 +41,16 @@ def report(
     from coherence_eval.store.discovery import scored
     from coherence_eval.upstream.results import load_runs
 
-    for path in results:
-        if path.suffix.lower() in _PAGE_SUFFIXES and not path.is_dir():
-            raise UsageError(f"{path} is a page, not results: write it with --single-file --output {path}")
+    if misplaced := next(filter(_is_page, results), None):
+        raise UsageError(f"{misplaced} is a page, not results: write it with --single-file --output {misplaced}")
     runs = scored(load_runs(*results or [Path("results")]))
     if single_file:
-        is_page = output and output.suffix.lower() in _PAGE_SUFFIXES and not output.is_dir()
-        page = output if output and is_page else (output or Path()) / "report.html"
+        page = output if _is_page(output) else _PAGE if output == _FOLDER else output / _PAGE
         print(write_single_file(runs, page, errors, data, images_root))
     else:
-        print(write_report(runs, output or Path("report"), errors, data, images_root))
+        print(write_report(runs, output, errors, data, images_root))
     return 0
+
+
+def _is_page(path: Path) -> bool:
+    return path.suffix.lower() in (".html", ".htm") and not path.is_dir()

@@ -1,6 +1,7 @@
 """A model that returns pictures itself is evaluated on those."""
 
 import io
+import json
 import random
 import shutil
 import threading
@@ -74,7 +75,8 @@ def test_they_survive_a_move_reach_the_judge_and_the_report_and_only_description
     assert colours(server.seen[-1].pictures[1:]) == ["red", "blue"]
     assert cli("report", "moved").code == 0
     (item,) = Path().rglob("0-0.js")
-    assert item.read_text().partition('"drawn":')[2].count('"picture":') == 2
+    case = json.loads(item.read_text().partition(",")[2].removesuffix(");\n"))
+    assert sum("picture" in part for part in case["views"][case["answers"][0]["drawn"]]) == 2
     assert cli("score", "moved", *PAINTER, *JUDGE).code == 0
     assert [seen.body["prompt"] for seen in to(server, "painter")] == ["a kite"]
     assert colours(server.seen[-1].pictures[1:]) == ["red", None, "blue"]

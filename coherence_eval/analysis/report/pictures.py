@@ -24,7 +24,7 @@ from coherence_eval.problems import several
 _MOST_PIXELS = 4_000_000
 """Enough to read the small print of a page."""
 _LARGEST_UNCHANGED = 300_000
-_SMALLEST_SIDE = 16
+_LOW_QUALITY, _MOST_TRIES = 30, 7
 _TURN = 64
 
 
@@ -111,15 +111,20 @@ def _webp(picture: Picture, size: int) -> bytes:
     """The largest copy of about that size. Text suffers more from fewer pixels than from a low quality."""
     with images.inspecting(picture, images.encode(picture, ImagePolicy())) as image:
         image.thumbnail(images.fitted_size(image.size, min(_MOST_PIXELS, 200 * size)))
-        made, scale = _saved(image, "WEBP", quality=75, method=2), 1.0
-        if len(made) > size:
-            made = _saved(image, "WEBP", quality=45, method=2)
-        while len(made) > size and scale * max(image.size) > _SMALLEST_SIDE:
-            scale *= 0.93 * sqrt(size / len(made))
+        if len(made := _saved(image, "WEBP", quality=_LOW_QUALITY, method=2)) <= size:
+            return better if len(better := _saved(image, "WEBP", quality=75, method=2)) <= size else made
+        fitting, fits, too_large, scale = None, 0.0, 1.0, 0.95 * sqrt(size / len(made))
+        for _ in range(_MOST_TRIES):
             width, height = (max(1, round(scale * side)) for side in image.size)
             smaller = image.resize((width, height), Image.Resampling.LANCZOS)
-            made = _saved(smaller, "WEBP", quality=45, method=2)
-        return made
+            if len(made := _saved(smaller, "WEBP", quality=_LOW_QUALITY, method=2)) > size:
+                too_large = scale
+            elif len(made) > 0.85 * size:
+                return made
+            else:
+                fitting, fits = made, scale
+            scale = (fits + too_large) / 2
+        return fitting or made
 
 
 def _saved(image: Image.Image, kind: str, **options: object) -> bytes:

@@ -4,42 +4,14 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import pytest
-
 from tests.analysis.test_errors import verdict
+from tests.support.browser import expect
 from tests.support.data import make_dataset, read_lines, write_lines
-from tests.support.processes import program
 from tests.support.quizzes import make_muirbench
 from tests.support.siblings import make_sibling, studio
 from tests.support.tables import make_official
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-
 MARKUP = "</script><img src=x onerror='document.title=1'><b>红烧肉</b>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture
-def open_report(cli, tmp_path):
-    path, errors = program("chromium", "chromium-browser", "google-chrome"), []
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=path, args=QUIET)
-
-        def open_page():
-            assert cli("report", "results", "--output", "made").code == 0
-            page = browser.new_page()
-            page.fetched = []
-            page.on("request", lambda request: page.fetched.append(request.url))
-            page.on("pageerror", lambda error: errors.append(error))
-            page.on("requestfailed", lambda request: errors.append(request.url))
-            page.goto((Path("made").rename(tmp_path / "moved #1") / "index.html").as_uri())
-            expect(page.locator("#item h3")).to_be_visible()
-            return page
-
-        yield open_page
-        browser.close()
-    assert errors == []
 
 
 def test_filters_pictures_verdicts_and_two_models_side_by_side(cli, server, two_models, open_report):
