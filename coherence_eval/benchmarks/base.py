@@ -285,7 +285,7 @@ class Benchmark(ABC, Generic[Content]):
         return {}
 
     def show(self, item: Item[Content], prediction: Any) -> list[Part | Slot]:
-        """The item as the report shows it."""
+        """The item as the report shows it: best without an instruction, since runs may have had different ones."""
         return list(self.ask(item)[0].request.parts)
 
 

@@ -18,6 +18,7 @@ from coherence_eval.benchmarks.base import (
     Outcome,
     Replies,
     Row,
+    Slot,
     Source,
     field_of,
     last_text,
@@ -160,6 +161,9 @@ class InterleavedBench(Benchmark[list[Part]]):
             raise ValueError(f"the answer has {len(texts) - 1} <image> tags, but {len(drawn)} pictures")
         blocks = [{"text": text.strip(), "image": image} for text, image in zip(texts, [*drawn, None], strict=True)]
         return key, outside_blocks(blocks, source)
+
+    def show(self, item: Item[list[Part]], prediction: Any) -> list[Part | Slot]:
+        return [*item.content]
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         return {

@@ -147,7 +147,6 @@ class Mir(Benchmark[Question]):
         return key or content_key(row), answer
 
     def show(self, item: Item[Question], prediction: Any) -> list[Part | Slot]:
-        """Without an instruction, since the runs of one report may have had different ones."""
         return [*item.content.parts, Text(_listed(item.content.options))]
 
     def summarize(self, rows: Sequence[Row]) -> Json:

@@ -16,6 +16,7 @@ from coherence_eval.benchmarks.base import (
     Outcome,
     Replies,
     Row,
+    Slot,
     Source,
     field_of,
     last_text,
@@ -139,6 +140,9 @@ class Mmie(Benchmark[Question]):
 
     def outside_verdict(self, row: Json) -> str | None:
         return text_of(row, "gpt_feedback") if is_result(row) and "gpt_feedback" in row else None
+
+    def show(self, item: Item[Question], prediction: Any) -> list[Part | Slot]:
+        return [*item.content.parts]
 
     def summarize(self, rows: Sequence[Row]) -> Json:
         def percentages(grouping: str) -> dict[str, float]:

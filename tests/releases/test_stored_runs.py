@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from coherence_eval.analysis.report.task import tasks_of
+from coherence_eval.messages import Text
+from coherence_eval.upstream.results import load_runs
 from tests.support.batches.server import BatchServer
 from tests.support.data import ROOT, draw, read_json, read_lines, records_in, write_lines
 from tests.support.server import Response, completion
@@ -37,6 +40,17 @@ def restore(tmp_path, monkeypatch, server):
 
 def stats(cli):
     return json.loads(cli("stats", "results", "--format", "json").out)
+
+
+@pytest.mark.parametrize(("version", "case"), RECORDED)
+def test_the_report_takes_a_stored_runs_items_for_unchanged(restore, version, case):
+    restore(case, version)
+    for task in tasks_of(load_runs(Path("results")), None):
+        data = Path("../data", re.search(r".*/data/([\w-]+)", task.runs[0].manifest.data)[1])
+        answers = [answer for one in task.cases(data, None) for answer in one.answers if answer]
+        assert not any("changed" in note for answer in answers for note in answer.notes)
+        has_pictures = any(not isinstance(part, Text) for answer in answers for part in answer.shown)
+        assert has_pictures == bool(task.runs[0].benchmark())
 
 
 def within(stored, found):

@@ -1,16 +1,19 @@
 """All that the report shows of one run's answer to one item."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
+from coherence_eval.analysis.report.current_item import CurrentItem
 from coherence_eval.analysis.report.outcomes import Grading, Outcome
 from coherence_eval.analysis.report.rounds import Exchange, Round, Said, rounds_of, said_in
 from coherence_eval.analysis.stored_verdicts import Verdicts
-from coherence_eval.benchmarks.base import UNSEEN, Row, Slot
+from coherence_eval.benchmarks.base import UNSEEN, Benchmark, Row, Slot
 from coherence_eval.benchmarks.coherence.verdicts import Verdict
 from coherence_eval.benchmarks.interleaving import parts_of, rebased
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Reply, Text
+from coherence_eval.store.records import plain_scores
 from coherence_eval.store.result_file import ResultFile
 
 _WITHHELD = {"text_only": "The model was not shown the pictures.", "image_only": "The model was not shown the text."}
@@ -21,6 +24,7 @@ _REWRITTEN = "The run changed this record while the report was written. Write th
 @dataclass(frozen=True)
 class Answer:
     outcome: Outcome
+    title: str
     shown: tuple[Part | Slot, ...]
     """The item, or without its data the stored prompt."""
     scores: dict[str, str]
@@ -37,17 +41,18 @@ class Answer:
 def answer_of(
     file: ResultFile,
     row: Row,
-    exchange: Exchange,
-    shown: tuple[Part | Slot, ...],
+    benchmark: Benchmark[Any] | None,
+    current: CurrentItem | None,
     grading: Grading,
     analyses: Sequence[Verdicts],
 ) -> Answer:
-    answered, final, manifest = exchange.answered, exchange.final, file.manifest
+    (answered, final), manifest = _records(file, row), file.manifest
     notes = [note] if (note := _WITHHELD.get(manifest.benchmark_options.get("ablation", ""))) else []
     notes += [_REWRITTEN] * (row.status != "missing" and not final)
-    if exchange.is_outdated:
+    if current and not current.fits(file.phases[0].manifest, answered):
         notes.append(_OUTDATED)
-        exchange, shown = replace(exchange, item=None), ()
+        current = None
+    exchange = Exchange(manifest, answered, final, benchmark, current)
     rounds, is_judged = rounds_of(exchange, row.status not in UNSEEN), manifest.phase == "judge"
     verdicts: dict[str, Verdict] = {}
     for analysis in analyses:
@@ -55,7 +60,8 @@ def answer_of(
             verdicts.setdefault(analysis.labelled_by, verdict)
     return Answer(
         outcome=grading.outcome(row, rounds, verdicts.get(analyses[0].labelled_by) if verdicts else None),
-        shown=shown or (Text(str((answered.get("raw_input") or {}).get("prompt") or "")),),
+        title=current.item.title if current else str(answered.get("title") or ""),
+        shown=current.shown if current else (Text(str((answered.get("raw_input") or {}).get("prompt") or "")),),
         scores=grading.scores(row),
         failure=_failure(file, row, exchange),
         notes=notes,
@@ -65,6 +71,17 @@ def answer_of(
         judge_said=_judge_said(final) if is_judged else {},
         verdicts=verdicts,
     )
+
+
+def _records(file: ResultFile, row: Row) -> tuple[Json, Json]:
+    """The first and the last phase's. Both are empty if a run has replaced either since the row was read."""
+    final, first = file.record(row.key) or {}, file.phases[0]
+    if "status" in final and (final["status"], plain_scores(final.get("scores") or {})) != (row.status, row.scores):
+        return {}, {}
+    if first is file:
+        return final, final
+    answered = first.record(row.key) or {}
+    return (answered, final) if answered.get("prediction") == first.predictions.get(row.key) else ({}, {})
 
 
 def _failure(file: ResultFile, row: Row, exchange: Exchange) -> str | None:

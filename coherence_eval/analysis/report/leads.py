@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from coherence_eval.analysis.comparison import Comparison, by_pair, compare_pair, compare_pairs, overall, with_holm
+from coherence_eval.analysis.comparison import Comparison, by_pair, compare_pair, compare_pairs, with_holm
 from coherence_eval.analysis.comparison_tables import is_many
 from coherence_eval.analysis.findings import verdict
 from coherence_eval.analysis.ranking import comparable_sets, rank
@@ -38,20 +38,20 @@ class Leads:
         self._titles, self._leads = Titles(runs), dict[frozenset[str], Lead]()
         self._closings: dict[str, str] = {}
         self._close_to_best: set[str] = set()
-        pairs, metric = list(combinations(runs, 2)), chosen_metric(runs, None)
+        pairs = list(combinations(runs, 2))
         self._is_many = is_many(pairs)
         self.note = _TESTS + _MANY_TESTS.format(len(pairs)) * self._is_many
-        if metric is None:
-            return
         if not self._is_many:
             for own in by_pair(compare_pairs(pairs)).values():
-                self._add(overall(own, metric.name), own)
+                self._add(own[0], own)
             return
-        for test in with_holm([test for pair in pairs for test in compare_pair(*pair, [metric])]):
+        # Only the first metric is tested, since each has a correction of its own.
+        metrics = ((pair, chosen_metric(pair, None)) for pair in pairs)
+        for test in with_holm([test for pair, metric in metrics if metric for test in compare_pair(*pair, [metric])]):
             self._add(test)
         for judged in by_judge(runs):
-            if (own_metric := chosen_metric(judged, None)) and own_metric.lower_is_better is not None:
-                self._add_rankings(judged, own_metric)
+            if (metric := chosen_metric(judged, None)) and metric.lower_is_better is not None:
+                self._add_rankings(judged, metric)
 
     def between(self, one: Run, other: Run) -> Lead | None:
         return self._leads.get(frozenset((one.label, other.label)))
@@ -75,5 +75,8 @@ class Leads:
 
     def _add(self, test: Comparison | None, others: Sequence[Comparison] = ()) -> None:
         if test:
-            lead = Lead(verdict(test, others, self._titles), test.beyond_noise)
+            # Such a lead differs from the gap between the two scores, and may even be the lower row's.
+            is_partial = test.n < max(len(test.first.rows), len(test.second.rows))
+            scope = "On the items that both have a score for: " * is_partial
+            lead = Lead(scope + verdict(test, others, self._titles), test.beyond_noise)
             self._leads[frozenset((test.first.label, test.second.label))] = lead

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
@@ -14,9 +15,31 @@ _MARKS = re.compile(r"[*_`|]|~~|\]\(|^ {0,3}(?:[#>=]|[-+] |---|[0-9]{1,9}[.)] )"
 _TAGS = {"a": "span", "h1": "h4", "h2": "h4", "h3": "h5", "h4": "h5", "h6": "h5"}
 """Links lead nowhere, and headings stay below the item's title."""
 _LONGEST = 100_000
-# Without "reference", a line such as "[1]: a note" stays in the text.
-_PARSER = MarkdownIt("js-default", {"maxNesting": 20}).disable("reference").use(dollarmath_plugin, allow_labels=False)
-_PARSER.block.ruler.disable("math_block")
+_BOLD = re.compile(r"\*\*(?![\s*])([^*\n]{1,500})(?<![\s\\])\*\*")
+_KEEP_THEIR_BACKSLASH = tuple("[](){}\\")
+"""They are more often LaTeX's than escaped."""
+
+
+def _bold(state: StateInline, silent: bool) -> bool:
+    """CommonMark takes no **bold:**before a letter, which is usual in Chinese. In x**2 + y**2 there is none."""
+    found = _BOLD.match(state.src, state.pos, state.posMax)
+    if not found or (_ends_in_operand(state.src[max(0, state.pos - 1) : state.pos]) and not found[1].isalpha()):
+        return False
+    if not silent:
+        end, (state.pos, state.posMax) = state.posMax, found.span(1)
+        state.push("strong_open", "strong", 1)
+        state.md.inline.tokenize(state)
+        state.push("strong_close", "strong", -1)
+        state.posMax = end
+    state.pos = found.end()
+    return True
+
+
+_PARSER = MarkdownIt("js-default", {"maxNesting": 20})
+_PARSER.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False)
+# A line such as "[1]: a note" stays in the text. Indented text is mostly a list that a picture has interrupted.
+_PARSER.disable(["reference", "code", "math_block", "text_join"])
+_PARSER.inline.ruler.before("emphasis", "bold", _bold)
 
 
 def formatted(text: str) -> list[Node] | None:
@@ -53,7 +76,9 @@ def _leaf(token: Token) -> list[Node]:
     match token.type:
         case "inline" | "image":
             return _nodes(token.children or [])
-        case "fence" | "code_block":
+        case "text_special" if token.info == "escape" and token.content in _KEEP_THEIR_BACKSLASH:
+            return [token.markup]
+        case "fence":
             return [["pre", {}, token.content]]
         case "code_inline":
             return [["code", {}, token.content]]
@@ -66,8 +91,12 @@ def _leaf(token: Token) -> list[Node]:
 
 def _is_arithmetic(token: Token, before: list[Node]) -> bool:
     """The asterisks of 2*3*4 are no emphasis."""
-    last = before[-1][-1:] if before and isinstance(before[-1], str) else ""
-    return token.tag in ("em", "strong") and last.isascii() and last.isalnum()
+    is_emphasis = token.markup and token.tag in ("em", "strong")
+    return bool(is_emphasis and before and isinstance(before[-1], str) and _ends_in_operand(before[-1]))
+
+
+def _ends_in_operand(text: str) -> bool:
+    return text[-1:].isascii() and text[-1:].isalnum()
 
 
 def _attributes(token: Token) -> dict[str, str]:

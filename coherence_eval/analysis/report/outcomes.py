@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
 from statistics import fmean
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ class Grading:
     """Sorts a task's answers into good and bad ones, by its first metric."""
 
     metrics: Sequence[Metric]
+    is_built_in: bool
 
     @cached_property
     def metric(self) -> Metric | None:
@@ -36,10 +38,9 @@ class Grading:
 
     @cached_property
     def is_right_or_wrong(self) -> bool:
-        metric = self.metric
-        return bool(
-            metric and not metric.lower_is_better and (metric.binary or metric.name in _SHARES_OF_RIGHT_ANSWERS)
-        )
+        if (metric := self.metric) is None or metric.lower_is_better:
+            return False
+        return metric.binary or (self.is_built_in and metric.name in _SHARES_OF_RIGHT_ANSWERS)
 
     @cached_property
     def middle(self) -> float | None:
@@ -91,5 +92,5 @@ class Grading:
 
 def _item_score(metric: Metric, row: Row) -> float | None:
     """Also for an item that has only some of the metric's parts."""
-    values = metric.values(row)
-    return round(fmean(value for _, value in values), 6) if values else None
+    values = [value for _, value in metric.values(row)]
+    return round(fmean(values), 6) if values and all(map(isfinite, values)) else None

@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from coherence_eval.analysis.item_sets import Identity
+from coherence_eval.analysis.miss_tables import short_titles
 from coherence_eval.analysis.names import titles
 from coherence_eval.analysis.report.charts import charts_of, span
 from coherence_eval.analysis.report.leaderboard import leaderboard
@@ -31,6 +32,7 @@ class Model:
     id: str
     """What an address calls it."""
     title: str
+    short: str
     mark: str
     colour: int
 
@@ -47,6 +49,7 @@ class Page:
                 "title": task_title(task.runs),
                 "models": models,
                 "size": span(len(run.rows) for run in task.runs),
+                "sizes": [len(run.rows) for run in task.runs],
                 "board": leaderboard(task.runs, own),
                 "charts": charts_of(task),
             }
@@ -95,11 +98,13 @@ def _models(tasks: Sequence[Task]) -> list[list[Model]]:
             taken[run.tag] += 1
         keys.append(own)
     everyone = sorted({key for own in keys for key in own.values()}, key=lambda k: (k[1], natural_order(k[0]), k[0]))
-    names = [titles(task.runs) for task in tasks]
-    return [
-        [Model(run.label, named[run.label], run.mark, everyone.index(own[run.label])) for run in task.runs]
-        for task, own, named in zip(tasks, keys, names, strict=True)
-    ]
+    models = []
+    for task, own in zip(tasks, keys, strict=True):
+        long, short = titles(task.runs), short_titles(task.runs)
+        models.append(
+            [Model(r.label, long[r.label], short[r.label], r.mark, everyone.index(own[r.label])) for r in task.runs]
+        )
+    return models
 
 
 def _colour(index: int) -> str:

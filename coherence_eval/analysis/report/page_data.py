@@ -78,6 +78,7 @@ class CaseData:
 
     def _answer(self, answer: Answer) -> Json:
         return {
+            "title": _cut(answer.title, _LONGEST_READING),
             "shown": self._view(answer.shown),
             "scores": answer.scores,
             "failure": answer.failure and _cut(answer.failure, self._longest_reply),

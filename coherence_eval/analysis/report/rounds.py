@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from coherence_eval.benchmarks.base import Benchmark, Item
+from coherence_eval.analysis.report.current_item import CurrentItem
+from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.coherence import parsing
-from coherence_eval.benchmarks.coherence.arrangement import Arrangement
-from coherence_eval.benchmarks.coherence.items import Board
 from coherence_eval.benchmarks.coherence.misses import Guess
 from coherence_eval.benchmarks.multiple_choice.base import MultipleChoice, letters_in, listed
 from coherence_eval.benchmarks.multiple_choice.scores import rights
@@ -62,27 +61,12 @@ class Exchange:
     final: Json
     """That of the last phase, which may be a judge's."""
     benchmark: Benchmark[Any] | None
-    item: Item[Any] | None
+    current: CurrentItem | None
     """None where the data is not at hand."""
 
     @cached_property
     def said(self) -> dict[str, Said]:
         return said_in(self.answered)
-
-    @cached_property
-    def board(self) -> Board | None:
-        return self.benchmark.board(self.item) if self.item and isinstance(self.benchmark, Arrangement) else None
-
-    @property
-    def is_outdated(self) -> bool:
-        """The item has changed since, so the answer would point at the wrong pictures or options."""
-        if self.item is None or self.item.gold is None or "answer" not in self.answered:
-            return False
-        if self.board is None:
-            return bool(self.answered["answer"] != self.item.gold)
-        names = [_file_name(picture.path) for picture in self.board.candidates]
-        stored = list(map(_file_name, self.answered.get("candidates", names)))
-        return Guess.of(self.answered, {}).answer != self.board.answer or stored != names
 
 
 def said_in(record: Json) -> dict[str, Said]:
@@ -102,15 +86,15 @@ def said_in(record: Json) -> dict[str, Said]:
 def rounds_of(exchange: Exchange, is_seen: bool) -> list[Round]:
     if exchange.manifest.benchmark_spec.lower() == "coherence":
         rounds = _arrangements(exchange, is_seen)
-    elif isinstance(exchange.benchmark, MultipleChoice) and exchange.item:
-        rounds = _choices(exchange, exchange.benchmark.asked(exchange.item))
+    elif isinstance(exchange.benchmark, MultipleChoice) and exchange.current:
+        rounds = _choices(exchange, exchange.benchmark.asked(exchange.current.item))
     else:
         rounds = _other_rounds(exchange)
     return [replace(rounds[0], name="", question=())] if len(rounds) == 1 else rounds
 
 
 def _arrangements(exchange: Exchange, is_seen: bool) -> list[Round]:
-    record, board = exchange.answered, exchange.board
+    record, board = exchange.answered, exchange.current.board if exchange.current else None
     if not record:
         return [Round("", None, expected=board.answer, candidates=board.candidates)] if board else []
     rounds = []
@@ -187,7 +171,3 @@ def _other_rounds(exchange: Exchange) -> list[Round]:
 
 def _text(value: object) -> str | None:
     return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
-
-
-def _file_name(path: str) -> str:
-    return path.rpartition("/")[2]

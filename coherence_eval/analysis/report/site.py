@@ -9,8 +9,9 @@ import xxhash
 from coherence_eval.analysis.report.page import Page, refuse_to_overwrite
 from coherence_eval.analysis.report.page_data import CaseData, as_script, encoded
 from coherence_eval.analysis.report.pictures import Pictures
-from coherence_eval.analysis.report.task import tasks_of
+from coherence_eval.analysis.report.task import Task, tasks_of
 from coherence_eval.files import make_folder, write_atomically
+from coherence_eval.store.lock import Lock
 from coherence_eval.store.run import Run
 
 _ASSETS = "report-files"
@@ -24,9 +25,23 @@ def write_report(
     data: Path | None = None,
     images_root: Path | None = None,
 ) -> Path:
-    index, items, copies = output / "index.html", output / _ASSETS / "items", output / _ASSETS / "pictures"
-    refuse_to_overwrite(index)
-    tasks, pictures, content = tasks_of(runs, errors), Pictures(), xxhash.xxh3_64()
+    refuse_to_overwrite(index := output / "index.html")
+    tasks = tasks_of(runs, errors)
+    make_folder(output / _ASSETS)
+    lock = Lock(output / _ASSETS / ".lock")
+    lock.acquire(index, "wait for it, or choose another --output")
+    try:
+        _write(runs, tasks, index, data, images_root)
+    finally:
+        lock.release()
+    return index
+
+
+def _write(
+    runs: Sequence[Run], tasks: Sequence[Task], index: Path, data: Path | None, images_root: Path | None
+) -> None:
+    assets, pictures, content = index.with_name(_ASSETS), Pictures(), xxhash.xxh3_64()
+    items, copies = assets / "items", assets / "pictures"
     _remove(draft := items / "draft")
     make_folder(draft)
     for number, task in enumerate(tasks):
@@ -47,8 +62,7 @@ def write_report(
     needed = pictures.by_name
     _remove(*(path for path in items.iterdir() if path.name != build))
     _remove(*(path for path in copies.iterdir() if path.name not in needed))
-    _remove(*(output / _ASSETS / name for name in _OF_EARLIER_RELEASES))
-    return index
+    _remove(*(assets / name for name in _OF_EARLIER_RELEASES))
 
 
 def _remove(*paths: Path) -> None:

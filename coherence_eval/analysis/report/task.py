@@ -9,14 +9,13 @@ from coherence_eval.analysis.item_finder import ItemFinder
 from coherence_eval.analysis.item_sets import Identity, item_identity
 from coherence_eval.analysis.metric_choice import shared_metrics
 from coherence_eval.analysis.report.answer import Answer, answer_of
+from coherence_eval.analysis.report.current_item import CurrentItem
 from coherence_eval.analysis.report.outcomes import Grading, Outcome
-from coherence_eval.analysis.report.rounds import Exchange
 from coherence_eval.analysis.stored_verdicts import Verdicts, every_analysis
 from coherence_eval.analysis.tables import by_task
-from coherence_eval.benchmarks.base import Row
+from coherence_eval.benchmarks.registry import BUILT_IN
 from coherence_eval.console import say
-from coherence_eval.files import Json
-from coherence_eval.store.result_file import ResultFile
+from coherence_eval.files import digest
 from coherence_eval.store.run import Run
 
 _LONGEST_TITLE = 200
@@ -61,7 +60,8 @@ class Task:
         """`verdicts` are by the run's label. The first judge of each run gives its error types."""
         self.runs, self.identity = runs, item_identity(runs)
         self.verdicts = [verdicts.get(run.label, ()) for run in runs]
-        self.grading = Grading([metric for metric in shared_metrics(runs) if metric.headline])
+        metrics = [metric for metric in shared_metrics(runs) if metric.headline]
+        self.grading = Grading(metrics, is_built_in=runs[0].manifest.benchmark_spec.lower() in BUILT_IN)
         self._rows = [{self.identity(row): (file, row) for file in run.files for row in file.rows} for run in runs]
         self.items = {identity: row for rows in self._rows for identity, (_, row) in rows.items()}
         self.entries: dict[Identity, Entry] = {}
@@ -69,12 +69,9 @@ class Task:
 
     def cases(self, data: Path | None, images_root: Path | None) -> Iterator[Case]:
         """In the order of `items`."""
-        # A run on an old rule has candidates of its own.
-        places = [
-            (*(file.manifest.data for file in run.files), run.label if run.old_rules else "") for run in self.runs
-        ]
+        places = list(map(_place, self.runs))
         by_place = dict(zip(places, self.runs, strict=True))
-        finders = {place: ItemFinder(run, data, images_root) for place, run in by_place.items()}
+        finders = {place: _finder(run, data, images_root) for place, run in by_place.items()}
         if all(finder.dataset is None for finder in finders.values()):
             say(f"{self.runs[0].task}: no dataset at hand, so items show no pictures; name it with --data")
         for identity in self.items:
@@ -86,22 +83,15 @@ class Task:
         held = [rows.get(identity) for rows in self._rows]
         rows = {finder: one[1] for finder, one in zip(finders, held, strict=True) if one}
         rows |= {finder: self.items[identity] for finder in finders if finder not in rows}
-        items = {finder: item for finder, row in rows.items() if (item := finder.find(row.source, row.key))}
-        shown = {finder: tuple(finder.benchmark.show(item, None)) for finder, item in items.items() if finder.benchmark}
-        answers: list[Answer | None] = []
-        title = next((item.title for item in items.values()), "")
-        for index, (own, one) in enumerate(zip(finders, held, strict=True)):
-            if one is None:
-                answers.append(None)
-                continue
-            # A run of the published harness names no data, and borrows another run's.
-            finder, (file, row) = own if own in items else next(iter(items), own), one
-            final = _record(file, row)
-            answered = (file.phases[0].record(row.key) or {}) if file.before else final
-            exchange = Exchange(file.manifest, answered, final, finder.benchmark, items.get(finder))
-            answers.append(answer_of(file, row, exchange, shown.get(finder, ()), self.grading, self.verdicts[index]))
-            title = title or str(answered.get("title") or "")
-        return Case(title or self.items[identity].key, answers)
+        items = {finder: item for finder, row in rows.items() if (item := CurrentItem.find(finder, row))}
+        # A run whose data is not at hand, as the published harness's never is, borrows another run's.
+        spare = next(iter(items.values()), None)
+        answers = [
+            one and answer_of(*one, finder.benchmark, items.get(finder, spare), self.grading, verdicts)
+            for one, finder, verdicts in zip(held, finders, self.verdicts, strict=True)
+        ]
+        titles = (answer.title for answer in answers if answer and answer.title)
+        return Case(next(titles, spare.item.title if spare else "") or self.items[identity].key, answers)
 
 
 def tasks_of(runs: Sequence[Run], errors: Path | None) -> list[Task]:
@@ -112,7 +102,14 @@ def tasks_of(runs: Sequence[Run], errors: Path | None) -> list[Task]:
     return [Task(own, verdicts if own[0].task == _JUDGED_TASK else {}) for own in by_task(runs)]
 
 
-def _record(file: ResultFile, row: Row) -> Json:
-    """Empty if a run that is still going has replaced the record that the row came from."""
-    record = file.record(row.key) or {}
-    return record if record.get("status", row.status) == row.status else {}
+def _finder(run: Run, data: Path | None, images_root: Path | None) -> ItemFinder:
+    """The data that the user named may be that of only one of the report's benchmarks."""
+    finder = ItemFinder(run, data, images_root)
+    return ItemFinder(run, None, None) if data and finder.dataset is None else finder
+
+
+def _place(run: Run) -> str:
+    """Runs of one place have the same items. A run on an old rule has candidates of its own."""
+    manifests = [file.manifest for file in run.files]
+    data = [(manifest.data, manifest.images_root) for manifest in manifests]
+    return digest(data, run.manifest.benchmark_options, run.label if run.old_rules else "")

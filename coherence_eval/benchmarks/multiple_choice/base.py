@@ -148,7 +148,6 @@ class MultipleChoice(TableBenchmark[Questions]):
         return key_of(row, *self.id_columns, "key"), str(reply)
 
     def show(self, item: Item[Questions], prediction: Any) -> list[Part | Slot]:
-        """Without an instruction, since the runs of one report may have had different ones."""
         return [*item.content[0].shown]
 
     def summarize(self, rows: Sequence[Row]) -> Json:

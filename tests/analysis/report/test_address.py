@@ -56,11 +56,25 @@ def test_controls_and_data_agree_after_back_and_forward(pair, open_report, tmp_p
 
 def test_typing_a_search_is_one_step_of_the_history(pair, open_report):
     page = open_report()
-    page.get_by_label("Search").press_sequentially("science-3")
+    page.get_by_label("Search").press_sequentially("SCÏENCE")
+    pick(page, "Article science-2")
+    page.get_by_label("Search").press("End")
+    page.get_by_label("Search").press_sequentially("-3")
     assert listed(page) == ["Article science-3"]
+    page.go_back()
+    expect(page.locator("#item h3")).to_have_text("Article science-2")
+    page.go_back()
     page.go_back()
     expect(page.get_by_label("Search")).to_have_value("")
     assert len(listed(page)) == 12
+
+
+def test_a_pasted_address_shows_its_item_even_on_a_phone(pair, open_report):
+    page = open_report()
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(page.url + "#other=b&item=science/science-3")
+    expect(page.locator("#item h3")).to_have_text("Article science-3")
+    expect(page.locator("#item h3")).to_be_in_viewport()
 
 
 def test_a_rebuild_under_an_open_tab_asks_for_a_reload_and_the_address_outlives_it(cli, pair, visit):

@@ -3,6 +3,8 @@
 import csv
 import shutil
 
+import pytest
+
 from tests.support import tables
 from tests.support.browser import choose, expect, listed
 from tests.support.data import read_lines, write_lines
@@ -27,6 +29,10 @@ def test_the_four_counts_filter_on_both_outcomes_and_leave_out_what_one_never_sa
     assert counts(page) == ["2 a right b right", "6 a right b wrong", "2 a wrong b right", "2 a wrong b wrong"]
     page.locator("#both button").nth(2).click()
     assert listed(page) == ["Article cooking-4", "Article science-4"]
+    expect(page.locator("#missed")).to_have_text("Missed by every model: 0")
+    choose(page, Model="b")
+    expect(page.locator("#both [aria-pressed=true]")).to_have_text("2 b right a wrong")
+    choose(page, Side_by_side_with="b")
     choose(page, Domain="Science")
     assert ([count[0] for count in counts(page)], listed(page)) == (list("1311"), ["Article science-4"])
     page.locator("#both button").nth(2).click()
@@ -43,6 +49,15 @@ def test_a_judges_ratings_are_good_or_poor_by_the_middle_of_their_scale(open_rep
     assert [count[0] for count in counts(page)] == list("1102")
     expect(page.locator("#about")).to_contain_text("poor if its score is below 5.50")
     expect(page.get_by_role("button", name="Missed by every model")).to_contain_text("2")
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_plugins_partial_credit_is_no_miss_and_an_infinite_score_stops_nothing(open_report):
+    tables.store_run("a", "mir", [0.9, 0.1, float("inf")])
+    tables.change_manifests("results", benchmark_spec="mine.py:Mine", metrics=[{"name": "accuracy", "label": "Share"}])
+    page = open_report()
+    expect(page.locator("#list .chip")).to_have_text(["90.00%", "10.00%", "ok"])
+    expect(page.locator("#missed")).to_have_text("Missed by every model: 1")
 
 
 def test_the_items_that_every_model_missed_come_with_all_answers_and_agreement_first(cli, pair, open_report):

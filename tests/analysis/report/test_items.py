@@ -9,6 +9,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from PIL import Image
 
+from coherence_eval.analysis.report.task import tasks_of
+from coherence_eval.upstream.results import load_runs
 from tests.analysis.test_errors import verdict
 from tests.support.browser import choose, expect, listed, pick, readings, sources
 from tests.support.data import item_of, looks, make_dataset, read_lines, write_lines
@@ -159,6 +161,38 @@ def test_an_item_that_changed_since_the_run_shows_no_pictures_for_the_old_answer
     expect(page.locator(".slot figure.right")).to_have_count(3)
 
 
+def test_a_question_that_was_edited_or_is_another_runs_is_shown_as_it_was_asked(cli, server, open_report):
+    server.respond = picking("dog")
+    for tag in "abc":
+        row = choice_row(1, question=f"What does {tag} see?")
+        cli("run", write_table(f"{tag}/q.tsv", [row]), "--benchmark", "choice", "--model", "api:m", "--tag", tag)
+    write_table("a/q.tsv", [choice_row(1, options=["fox", "dog", "cat"], question="What does a see?")])
+    shutil.rmtree("b")
+    page = open_report()
+    for tag in "abc":
+        choose(page, Model=tag)
+        expect(page.locator("#item > .parts")).to_contain_text(f"What does {tag} see?")
+        expect(page.locator("#item > .parts")).to_contain_text("(A) cat")
+        expect(page.get_by_text("has changed in the data")).to_have_count(int(tag != "c"))
+    expect(page.locator("#item h3")).to_have_text("What does c see?")
+
+
+def test_distractors_follow_a_moved_dataset_and_are_never_replaced_by_others(cli, tmp_path):
+    data = make_dataset(tmp_path / "d", 8)
+    cli("run", data, "--model", "baseline:random", "--distractors", 1)
+    lenders = {one["key"]: one["candidates"] for one in read_lines(next(Path("results").rglob("*_answers.jsonl")))}
+    rows = read_lines(path := data.rename("moved") / "jsonl/cooking.jsonl")
+    for gone in range(8):
+        write_lines(path, rows[:gone] + rows[gone + 1 :])
+        (task,) = tasks_of(load_runs(Path("results")), None)
+        shown = [case.answers[0].rounds[0].candidates for case in task.cases(Path("moved"), None)]
+        assert any(shown)
+        for stored, pictures in zip(lenders.values(), shown, strict=True):
+            assert [one.path.replace("/moved/", "/d/") for one in pictures] in ([], stored)
+    write_lines(path, rows[:1])
+    assert cli("report", "--data", "moved").code == 0
+
+
 def test_the_published_harnesss_numbers_may_be_text_and_its_replies_are_read_leniently(tmp_path, open_report):
     answers = answers_in(data := make_dataset(tmp_path / "d", 2))
     said = [([str(n) for n in swapped(answers["cooking-0"])], "so"), (None, f"{answers['cooking-1']}\nDone.")]
@@ -200,9 +234,10 @@ def test_a_judged_item_has_its_pictures_and_names_its_judge(cli, server, tmp_pat
     painter = ("--illustrator", "api:painter") * (pictures == 3)
     data = make_sibling(name, tmp_path / "d", 1)
     cli("run", data, "--benchmark", name, "--model", "api:m", "--judge", "api:judge-1", *painter)
-    page = open_report()
+    page = open_report("--data", make_dataset(tmp_path / "of-another-benchmark", 1))
     shutil.rmtree(data)
     page.get_by_role("button", name="judged").click()
     expect(page.locator("#item")).to_contain_text("model-labelled by api:judge-1")
     expect(page.locator("#item")).to_contain_text(text)
+    expect(page.locator("#item > .parts")).not_to_contain_text("illustrator")
     assert len([opened(address) for address in sources(page.locator("#item img"))]) == pictures

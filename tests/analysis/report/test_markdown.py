@@ -25,6 +25,7 @@ def elements(nodes):
         "Cut 2*3*4 cm, or 5*5 and 6*6.",
         "Where $a_1 * b_2 * c$ holds, and $$x_i * y_j * z$$ too.",
         "It costs $5, or $6 with a snake_case_name.",
+        r"So \[ x_1 + y_2 \] and \(a_b \\ c\), with x**2 + y**2 and 2**3**4.",
         "[1]: https://example.org/_a",
         "<div>a_b</div> <!-- note -->",
     ],
@@ -36,6 +37,19 @@ def test_what_only_looks_like_markdown_keeps_every_character(text):
 def test_plain_text_is_left_alone_and_chinese_takes_emphasis():
     assert formatted("Step 1\n    Boil <water> & wait.") is None
     assert formatted("这是**重点**。") == [["p", {}, "这是", ["strong", {}, "重点"], "。"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "bold"),
+    [
+        ("**注意：**这是一个**“引号”**测试", ["注意：", "“引号”"]),
+        ("**B1.**Small, in figure**b**", ["B1.", "b"]),
+        ("It costs $5 and **really** only $10", ["really"]),
+        ("A list:\n\n      goes **on** [here **too**](/a), ***so***", ["on", "too", "so"]),
+    ],
+)
+def test_bold_is_read_as_writers_mean_it(text, bold):
+    assert [text_of(node[2:]) for node in elements(formatted(text)) if node[0] == "strong"] == bold
 
 
 @pytest.mark.parametrize("text", ["> " * 500 + "deep", "- " * 500 + "deep", "*a " * 3000 + "deep" + " b*" * 3000])

@@ -46,6 +46,18 @@ def test_among_many_runs_the_best_is_tested_as_compare_ranks_and_the_others_as_i
     assert last == heading == apart == []
     expect(page.locator(".apart")).to_have_text("On other items (n = 10)")
     expect(page.locator(".chart").first).to_contain_text("10 to 60 items")
+    expect(page.locator(".legend li").last).to_have_text("few n = 10")
+
+
+@pytest.mark.parametrize("tags", ["ab", "abc"])
+def test_judged_and_unjudged_runs_each_have_their_own_sentences(cli, open_report, tags):
+    for right, tag in enumerate(tags):
+        for judge in ("j", None):
+            tables.store_run(tag, "blink", [int(item < 4 * right) for item in range(12)], [{"task": "t"}], judge=judge)
+    page, pairs = open_report(), cli("compare", "--pairs").out.splitlines()
+    assert "model-labelled" not in leads(page)[-2][-1] and leads(page)[-2][-1].partition("(p")[0] in "".join(pairs)
+    page.get_by_role("button", name="judged").click()
+    assert "model-labelled" in leads(page)[-2][-1]
 
 
 def test_every_chart_counts_an_incomplete_runs_items_alike_and_marks_it(cli, server, two_models, open_report):
@@ -54,6 +66,7 @@ def test_every_chart_counts_an_incomplete_runs_items_alike_and_marks_it(cli, ser
     cli("errors", "results", "--judge", "api:j", "--limit", 4)
     page = open_report()
     assert page.locator("tbody td[data-label=Exact] b").all_inner_texts() == ["100.00%", "50.00%", "16.67%"]
+    assert leads(page)[0][0].startswith("On the items that both have a score for: good and half are level")
     for by in ("domain", "difficulty", "number of pictures"):
         groups = chart(page, f"Exact by {by}").values()
         right = [sum(one["n"] * float(one["bars"][run][:-1]) / 100 for one in groups) for run in range(3)]
@@ -91,7 +104,7 @@ def test_a_model_keeps_its_colour_across_variants_and_no_two_share_one(open_repo
         assert set() < colours(".bar", ".fill") == colours(".legend li", ".key") <= legend
 
 
-def test_a_phone_shows_the_whole_leaderboard(cli, data, open_report):
+def test_a_phone_and_every_wider_window_show_the_whole_leaderboard(cli, data, open_report):
     for tag in ("a-very-long-name_of_a_checkpoint_without_any_spaces_0123456789", "b"):
         cli("run", data, "--model", "baseline:random", "--tag", tag, "--shuffles", 2, "--distractors", 1)
     page = open_report()
@@ -104,3 +117,7 @@ def test_a_phone_shows_the_whole_leaderboard(cli, data, open_report):
     assert len(shown) == 8 and '"Position bias"' in shown
     assert page.locator(".scroll").evaluate("one => one.scrollWidth <= one.clientWidth")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    for width in range(500, 1500, 50):
+        page.set_viewport_size({"width": width, "height": 844})
+        assert page.locator(".scroll").evaluate("one => one.scrollWidth <= one.clientWidth"), width
+    expect(page.locator("thead")).to_be_visible()

@@ -47,6 +47,20 @@ def test_a_run_may_finish_while_the_report_reads_it(run, server, oracle, meanwhi
         expect(page.locator("#item pre")).to_have_text(f"{key}\n[0]")
 
 
+def test_a_record_that_is_rescored_meanwhile_is_not_shown_beside_its_old_score(run, data, meanwhile, open_report):
+    run()
+    rows = read_lines(path := data / "jsonl/cooking.jsonl")
+    write_lines(path, [rows[0] | {"answer": rows[0]["answer"][::-1]}, *rows[1:]])
+    meanwhile(run)
+    expect(open_report().locator("#item")).to_contain_text("The run changed this record")
+
+
+def test_a_second_report_into_the_same_folder_is_refused(cli, pair, monkeypatch):
+    refusals = []
+    monkeypatch.setattr(site, "_write", lambda *_: refusals.append(cli("report").err))
+    assert cli("report").code == 0 and "another process is writing report/index.html" in refusals[0]
+
+
 @pytest.mark.parametrize("change", [lambda: RECORDS.write_text(""), lambda: shutil.rmtree("results/m")])
 def test_records_may_go_while_the_report_reads_them(cli, run, meanwhile, change):
     run()

@@ -47,7 +47,10 @@ function roundContent(found, answer, round, place) {
   const isPlaced = place === orderInArticle(answer);
   const choose = () => {
     moveTo({ ...view.state, item: view.current?.id, order: String(place + 1) });
-    document.querySelector("#item > .parts")?.scrollIntoView();
+    const article = /** @type {HTMLElement} */ (document.querySelector("#item > .parts"));
+    article.tabIndex = -1;
+    article.focus({ preventScroll: true });
+    article.scrollIntoView();
   };
   const heading = make(
     "h5",

@@ -8,7 +8,7 @@ function drawBoth() {
     const words = both.split("-");
     const isChosen = state.both === both;
     const lines = models.map((model, side) =>
-      make("span", {}, modelDot(task, model), `${task.models[model].title} ${words[side]} `),
+      make("span", {}, modelDot(task, model), `${task.models[model].short} ${words[side]} `),
     );
     const count = make("strong", {}, figures(bothCounts.get(both) ?? 0), " ");
     return button(

@@ -22,6 +22,7 @@ function drawFilters() {
     state.missed &&
       "No model that saw these items got them right. Check their data, above all where the models agree with each other.",
     task.meaning,
+    view.current && !view.matches.includes(view.current) && "The open item does not match these filters.",
   ];
   fill(byId("about"), note(notes.filter(Boolean).join(" ")));
 }
@@ -53,7 +54,7 @@ function filterField(label, name, control) {
   // Without autocomplete="off", the browser puts its own values back on Back and Forward.
   Object.assign(field, { name, ariaLabel: label, autocomplete: "off" });
   field.addEventListener("input", () => {
-    filterBy({ [name]: field.value }, name === "search" && Boolean(view.state.search));
+    filterBy({ [name]: field.value }, name === "search" ? "typing" : undefined);
   });
   return make("label", {}, label, field);
 }

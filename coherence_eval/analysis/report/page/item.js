@@ -1,7 +1,9 @@
 // The open item.
 
-/** @type {{ entry: Entry, found: Case } | undefined} */
-let loaded;
+const MOST_RECENT = 30;
+
+/** The latest items, so that Back can draw one at once and find its place in it. @type {Map<Entry, Case>} */
+const recent = new Map();
 
 /** What the item was last drawn for, so that typing in a filter leaves it alone. */
 let itemDrawnFor = "";
@@ -13,14 +15,16 @@ async function drawItem() {
   itemDrawnFor = wanted;
   const pane = byId("item");
   if (!current) return fill(pane, note(task.items.length ? "No item matches these filters." : "This page holds none."));
-  if (loaded?.entry !== current) {
+  let found = recent.get(current);
+  if (!found) {
     pane.ariaBusy = "true";
-    const found = await loadCase(task, current);
+    found = await loadCase(task, current);
     if (wanted !== itemDrawnFor) return;
     if (!found) return fill(pane, reloadRequest()).removeAttribute("aria-busy");
-    loaded = { entry: current, found };
+    recent.set(current, found);
+    if (recent.size > MOST_RECENT) recent.delete([...recent.keys()][0]);
   }
-  fill(pane, itemContent(current, loaded.found)).removeAttribute("aria-busy");
+  fill(pane, itemContent(current, found)).removeAttribute("aria-busy");
 }
 
 function reloadRequest() {
@@ -34,7 +38,7 @@ function itemContent(entry, found) {
   const { task, models } = view;
   const named = models.flatMap((model) => {
     const answer = found.answers[model];
-    return answer ? [{ name: task.models[model].title, answer }] : [];
+    return answer ? [{ name: task.models[model].short, answer }] : [];
   });
   const shown = (named[0]?.answer ?? found.answers.find(Boolean))?.shown ?? 0;
   const texts = named.map(({ answer }) => JSON.stringify(found.views[answer.shown], ["text", "nodes"]));
@@ -46,7 +50,7 @@ function itemContent(entry, found) {
   const cards = models.map((model) => answerCard(entry, found, model));
   const answers = [make("div", { class: "columns" }, cards), task.models.length > 1 && everyModel(entry, found)];
   return [
-    make("h3", {}, found.title),
+    make("h3", {}, named[0]?.answer.title || found.title),
     make("small", {}, describe(task, entry)),
     // An article is read for its pictures' places, but a question comes before its answer.
     task.isArticle ? [answers, content] : [content, answers],
@@ -59,14 +63,15 @@ function everyModel(entry, found) {
   const lines = found.answers.map((answer, model) => {
     const readings = (answer?.rounds ?? []).flatMap(({ parsed }) => (parsed ? [readingText(parsed)] : []));
     const name = button(
-      {},
-      () => moveTo({ ...view.state, model: task.models[model].id, item: entry.id }),
+      { id: `choose-${model}` },
+      () => moveTo(changed({ model: task.models[model].id, item: entry.id })),
       modelDot(task, model),
       task.models[model].title,
     );
     return make("li", {}, name, markChip(outcomeOf(task, entry, model)), make("span", {}, readings.join("; ")));
   });
-  return fold(`All ${task.models.length} models`, make("ul", { class: "everyone" }, lines), Boolean(state.missed));
+  const isOpen = Boolean(state.missed || document.querySelector("details[open] > .everyone"));
+  return fold(`All ${task.models.length} models`, make("ul", { class: "everyone" }, lines), isOpen);
 }
 
 function showItemTop() {

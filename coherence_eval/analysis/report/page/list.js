@@ -29,8 +29,9 @@ function drawList() {
     const lowest = chosen.offsetTop + chosen.offsetHeight - list.clientHeight;
     list.scrollTop = Math.min(Math.max(list.scrollTop, lowest + 4), chosen.offsetTop - 4);
   }
-  byId("previous").toggleAttribute("disabled", place <= 0);
-  byId("next").toggleAttribute("disabled", place + 1 >= matches.length);
+  // A disabled button would lose the focus.
+  byId("previous").ariaDisabled = String(place <= 0);
+  byId("next").ariaDisabled = String(place + 1 >= matches.length);
   byId("export").toggleAttribute("disabled", !matches.length);
 }
 
@@ -75,16 +76,18 @@ function groupsOf(task, entry) {
   return task.groupings.map(({ groups }, index) => groups[entry.groups[index]] ?? "");
 }
 
-/** @param {number} step @param {boolean} [isSmallStep] */
-function openNeighbour(step, isSmallStep) {
-  const neighbour = view.current && view.matches[view.matches.indexOf(view.current) + step];
-  if (neighbour) openItem(neighbour, isSmallStep);
+/** @param {number} distance @param {Step} [step] */
+function openNeighbour(distance, step) {
+  const neighbour = view.current && view.matches[view.matches.indexOf(view.current) + distance];
+  if (neighbour) openItem(neighbour, step);
 }
 
 /** @param {KeyboardEvent} event */
 function moveInList(event) {
   if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
   event.preventDefault();
-  openNeighbour(event.key === "ArrowDown" ? 1 : -1, true);
-  /** @type {HTMLElement | null} */ (byId("list").querySelector("[aria-current]"))?.focus({ preventScroll: true });
+  openNeighbour(event.key === "ArrowDown" ? 1 : -1, "arrow key");
+  const chosen = /** @type {HTMLElement | null} */ (byId("list").querySelector("[aria-current]"));
+  chosen?.focus({ preventScroll: true });
+  chosen?.scrollIntoView({ block: "nearest" });
 }

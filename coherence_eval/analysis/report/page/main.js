@@ -31,12 +31,20 @@ function start() {
   addEventListener("popstate", () => {
     zoomDialog().close();
     followAddress();
+    if (!history.state) arrive();
   });
   addEventListener("pageshow", draw);
   byId("browser").hidden = false;
   followAddress();
+  arrive();
+}
+
+/** At an address that was opened or pasted, and not reached through the history. */
+function arrive() {
   const isAboutItems = Object.keys(view.state).some((name) => name !== "task" && name !== "model");
   if (isAboutItems || view.unknown.length) showItems();
+  if (view.state.item && !view.unknown.length) showItemTop();
+  history.replaceState("visited", "");
 }
 
 function showItems() {

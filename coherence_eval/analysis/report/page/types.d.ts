@@ -18,7 +18,7 @@ interface Task {
   /** For a good and a bad answer, if the task has such. */
   words: string[];
   meaning: string;
-  models: { id: string; title: string; mark: string; colour: number }[];
+  models: { id: string; title: string; short: string; mark: string; colour: number }[];
   /** By the places of two models, the lower first. */
   leads: Record<string, string>;
   groupings: { id: string; label: string; groups: string[] }[];
@@ -65,6 +65,7 @@ interface Part {
 type Formatted = string | [string, Record<string, string>, ...Formatted[]];
 
 interface Answer {
+  title: string;
   shown: number;
   scores: Record<string, string>;
   failure: string | null;
@@ -113,6 +114,8 @@ interface State {
   order?: string;
   [grouping: `by.${string}`]: string | undefined;
 }
+
+type Step = "typing" | "arrow key";
 
 /** All that follows from a state. */
 interface View {

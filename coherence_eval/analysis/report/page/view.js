@@ -13,13 +13,13 @@ function viewOf(wanted) {
     ? missed.sort((a, b) => b.alike - a.alike)
     : filtered.filter((e) => e.outcomes[models[0]]);
   const bothCounts = new Map();
-  const matches = listed.filter((entry) => {
-    const both = bothOutcomes(task, entry, models);
+  for (const both of listed.map((entry) => bothOutcomes(task, entry, models))) {
     bothCounts.set(both, (bothCounts.get(both) ?? 0) + 1);
-    return !state.both || state.both === both;
-  });
+  }
+  const hasBoth = (/** @type {Entry} */ entry) => !state.both || state.both === bothOutcomes(task, entry, models);
+  const matches = listed.filter(hasBoth);
   const current = task.items.find((entry) => entry.id === state.item) ?? matches[0];
-  return { state, unknown, task, models, missedCount: missed.length, bothCounts, matches, current };
+  return { state, unknown, task, models, missedCount: missed.filter(hasBoth).length, bothCounts, matches, current };
 }
 
 /** @param {Task} task @param {State} wanted */
@@ -54,7 +54,9 @@ function knownState(task, wanted) {
 
 /** @param {Task} task @param {State} state @param {number} model @returns {(entry: Entry) => boolean} */
 function filterOf(task, state, model) {
-  const words = (state.search ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const words = searchable(state.search ?? "")
+    .split(/\s+/)
+    .filter(Boolean);
   const groups = task.groupings.map(({ id, groups }) => groups.indexOf(state[`by.${id}`] ?? "\0"));
   const passes = task.outcomes.map(
     (outcome) =>
@@ -64,7 +66,15 @@ function filterOf(task, state, model) {
   return (entry) =>
     passes[entry.outcomes[model]] &&
     groups.every((group, index) => group < 0 || group === entry.groups[index]) &&
-    words.every((word) => `${entry.title} ${entry.key}`.toLowerCase().includes(word));
+    words.every((word) => searchable(`${entry.title} ${entry.key}`).includes(word) || word === entry.id);
+}
+
+/** Without case and accents. @param {string} text */
+function searchable(text) {
+  return text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\u0300-\u036f]/g, "");
 }
 
 /** @param {Task} task @param {Entry} entry @param {number} model */
