@@ -11,6 +11,7 @@ from pathlib import Path
 from coherence_eval.analysis.earlier_verdicts import analysis_folders
 from coherence_eval.benchmarks.coherence.items import item_key
 from coherence_eval.benchmarks.coherence.verdicts import Verdict
+from coherence_eval.benchmarks.schema import converted
 from coherence_eval.console import say
 from coherence_eval.files import Json, digest
 from coherence_eval.problems import UsageError, several
@@ -108,7 +109,11 @@ def _matched(runs: Sequence[Run], misses: dict[str, dict[str, Place]], file: Pat
 def _misses(run: Run) -> dict[str, Place]:
     """By their hashes."""
     records = (((file.manifest.source, key), file.record(key) or {}) for file in run.files for key in misses_of(file))
-    return {digest(*place, one.get("answer"), one.get("raw_output")): place for place, one in records}
+    return {_miss_hash(place, one.get("answer"), one.get("raw_output")): place for place, one in records}
+
+
+def _miss_hash(place: Place, answer: object, reply: object) -> str:
+    return digest(*place, converted(answer, list[int]), reply)
 
 
 def _read_cases(file: Path) -> dict[str, _Cases]:
@@ -119,7 +124,7 @@ def _read_cases(file: Path) -> dict[str, _Cases]:
         try:
             for case in (json.loads(line) for line in lines if line.strip()):
                 cases = models[str(case["model_name"])]
-                miss = digest(case["subset"], item_key(case), case["answer"], case["model_raw_output"])
+                miss = _miss_hash((case["subset"], item_key(case)), case["answer"], case["model_raw_output"])
                 reason, others = case.get("judge_error_reason") or "", case.get("secondary_error_types") or ()
                 cases.verdicts[miss] = Verdict(str(reason), str(case["primary_error_type"]), list(map(str, others)))
                 cases.sources.add(str(case.get("source_result_file", "")))

@@ -16,6 +16,7 @@ from coherence_eval.analysis.tables import by_task
 from coherence_eval.benchmarks.registry import BUILT_IN
 from coherence_eval.console import say
 from coherence_eval.files import digest
+from coherence_eval.problems import several
 from coherence_eval.store.run import Run
 
 _LONGEST_TITLE = 200
@@ -96,8 +97,10 @@ class Task:
 
 def tasks_of(runs: Sequence[Run], errors: Path | None) -> list[Task]:
     """`errors` holds the verdicts of an error analysis, if they are not in their usual place."""
-    verdicts = defaultdict(list)
+    verdicts: dict[str, list[Verdicts]] = defaultdict(list)
     for label, found in every_analysis([run for run in runs if run.task == _JUDGED_TASK], errors):
+        if found.outdated and not verdicts[label]:
+            say(f"Note: {label} has {several(found.outdated, 'verdict')} on earlier replies, which the report omits.")
         verdicts[label].append(found)
     return [Task(own, verdicts if own[0].task == _JUDGED_TASK else {}) for own in by_task(runs)]
 

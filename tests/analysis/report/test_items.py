@@ -48,6 +48,17 @@ def test_verdicts_name_their_judge_and_stay_with_the_task_and_reply_that_they_ar
     assert not any(word in page.locator("main").inner_text() for word in ("Step-State", "Verdict", "Error types"))
 
 
+def test_verdicts_outlive_a_data_frame_and_those_on_another_reply_are_left_out_with_a_note(cli, server, data):
+    cli("run", data, "--model", "baseline:identity")
+    server.respond = lambda seen: verdict()
+    cli("errors", "results", "--judge", "api:j")
+    first, *others = read_lines(path := Path("results_error_analysis/results_analysis.jsonl"))
+    floats = [case | {"answer": list(map(float, case["answer"]))} for case in others]
+    write_lines(path, [first | {"model_raw_output": "Earlier"}, *floats])
+    assert "has 1 verdict on earlier replies" in cli("report").err
+    assert ["look alike" in item.read_text() for item in sorted(Path("report").rglob("*.js"))] == [False, True, True]
+
+
 def test_a_miss_has_both_lists_and_the_numbers_that_the_model_saw(cli, run, server, open_report):
     server.respond = lambda seen: "[3, 7]"
     run("--distractors", 1, "--limit", 1)

@@ -71,7 +71,7 @@ function everyModel(entry, found) {
     return make("li", {}, name, markChip(outcomeOf(task, entry, model)), make("span", {}, readings.join("; ")));
   });
   const isOpen = Boolean(state.missed || document.querySelector("details[open] > .everyone"));
-  return fold(`All ${task.models.length} models`, make("ul", { class: "everyone" }, lines), isOpen);
+  return fold("Every model's answer", make("ul", { class: "everyone" }, lines), isOpen);
 }
 
 function showItemTop() {
