@@ -22,9 +22,13 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
 
-def json_line(value: Any, indent: int | None = None) -> bytes:
+def encoded(text: str) -> bytes:
     # backslashreplace writes a lone surrogate as its JSON escape.
-    return json.dumps(value, ensure_ascii=False, indent=indent, default=str).encode(errors="backslashreplace") + b"\n"
+    return text.encode(errors="backslashreplace")
+
+
+def json_line(value: Any, indent: int | None = None) -> bytes:
+    return encoded(json.dumps(value, ensure_ascii=False, indent=indent, default=str)) + b"\n"
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:

@@ -11,7 +11,7 @@ from coherence_eval.analysis.item_finder import ItemFinder
 from coherence_eval.analysis.miss_sample import sample_misses
 from coherence_eval.benchmarks.base import Outcome, Replies, last_text
 from coherence_eval.benchmarks.coherence.items import PLACEHOLDER
-from coherence_eval.benchmarks.coherence.verdicts import ErrorRubric
+from coherence_eval.benchmarks.coherence.verdicts import EXPLAINED_TASK, ErrorRubric
 from coherence_eval.benchmarks.rules import CANDIDATE_LIMIT, OLD
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options, ignored
@@ -59,7 +59,7 @@ class Scope:
 def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Scope) -> Analysis:
     judge, budget = judge_model(options), Budget(options.caps)
     assert judge is not None
-    runs = [run for run in runs if run.task == "coherence"]
+    runs = [run for run in runs if run.task == EXPLAINED_TASK]
     if not runs:
         raise UsageError("a judge explains misses of the full COHERENCE task: name results that hold some")
     check_model(judge)

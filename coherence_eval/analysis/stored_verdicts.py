@@ -55,9 +55,13 @@ def stored_verdicts(runs: Sequence[Run], named: Path | None) -> dict[str, Verdic
     found = every_analysis(runs, named)
     chosen = {label: one for label, one in reversed(found) if one.labelled_by == found[0][1].labelled_by}
     for label, one in chosen.items():
-        if one.outdated:
-            say(f"Note: {label} has {several(one.outdated, 'verdict')} on earlier replies, which the figure omits.")
+        note_outdated(label, one, "figure")
     return chosen
+
+
+def note_outdated(label: str, verdicts: Verdicts, output: str) -> None:
+    if count := verdicts.outdated:
+        say(f"Note: {label} has {several(count, 'verdict')} on earlier replies, which the {output} omits.")
 
 
 def every_analysis(runs: Sequence[Run], named: Path | None) -> list[tuple[str, Verdicts]]:

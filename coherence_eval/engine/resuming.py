@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark
-from coherence_eval.benchmarks.registry import BUILT_IN
 from coherence_eval.benchmarks.rules import JUDGE_PICTURES, LATEST, OLD, PICTURE_BYTES
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
@@ -87,7 +86,7 @@ def keep_answer_rules(
 
 def keep_picture_rule(stages: Sequence[Stage], earlier: Sequence[Manifest], borrowed: bool = False) -> None:
     old = borrowed or any(manifest.rules.get(PICTURE_BYTES) == OLD for manifest in earlier)
-    if any(one.format_version == 1 and one.benchmark_spec.lower() not in BUILT_IN for one in earlier):
+    if any(one.format_version == 1 and not one.is_built_in for one in earlier):
         tasks = (stage.task(key) for stage in stages for key in stage.manifest.selected)
         old = old or any(picture.data is not None for task in tasks if task for picture in task.pictures)
     set_rules(stages, {PICTURE_BYTES: OLD if old else LATEST})

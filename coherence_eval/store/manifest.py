@@ -11,6 +11,7 @@ from typing import Literal
 import msgspec
 
 from coherence_eval.benchmarks.base import Metric, Row, Source
+from coherence_eval.benchmarks.registry import BUILT_IN
 from coherence_eval.benchmarks.rules import ALWAYS_RECORDED, OLD, OLD_RULES
 from coherence_eval.config.model import OfficialUse, Prices
 from coherence_eval.files import Json, write_json
@@ -88,6 +89,10 @@ class Manifest:
         """The one that holds every domain of its dataset."""
         file = Path(self.data or "")
         return file.parent.parent if self.source == Source(file, file, has_own_folder=True).name else file.parent
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.benchmark_spec.lower() in BUILT_IN
 
     @property
     def by_judge(self) -> bool:

@@ -147,7 +147,7 @@ class Run:
 
     def benchmark(self) -> Benchmark[Any] | None:
         """None for a user's own benchmark: a result file must not be able to name code to run."""
-        if self.manifest.benchmark_spec.lower() not in BUILT_IN:
+        if not self.manifest.is_built_in:
             return None
         benchmark = open_benchmarks(self.manifest.benchmark, self.manifest.benchmark_options)[0]
         if old := benchmark.rules.keys() & self.old_rules:
@@ -163,7 +163,7 @@ class Run:
 
 
 def _saw_thinking(answers: ResultFile, following: ResultFile) -> bool:
-    if THINKING in following.manifest.rules or following.manifest.benchmark_spec.lower() not in BUILT_IN:
+    if THINKING in following.manifest.rules or not following.manifest.is_built_in:
         return False
     records = (answers.record(key) or {} for key in following.places)
     final = ({attempt["call"]: attempt["text"] for attempt in attempts_in(record)} for record in records)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from playwright.sync_api import Browser
 
 MODELS, ITEMS, REPEATS = 20, 6161, 5
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _FILTERS = [
     ("status", "wrong"),
     ("by.domain", "Science"),
@@ -63,7 +63,7 @@ def figures(source: Path, scratch: Path) -> Iterator[list[str]]:
     measure(*HARNESS, "report", results, "--single-file", "--output", single)
     empty.write_text('<article id="item"><h3>An item</h3></article>')
     with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=chromium, args=_QUIET)
+        browser = driver.chromium.launch(executable_path=chromium, args=QUIET)
         least, first, mailed = (_first_view(browser, page) for page in (empty, folder / "index.html", single))
         yield [
             f"The report's first view, {size}",

@@ -10,7 +10,7 @@ from coherence_eval.analysis.names import task_name
 from coherence_eval.analysis.statistics import wilson
 from coherence_eval.analysis.stored_verdicts import Verdicts, stored_verdicts
 from coherence_eval.benchmarks.coherence.misses import SHAPES
-from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
+from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES, EXPLAINED_TASK
 from coherence_eval.console import say
 from coherence_eval.problems import several
 from coherence_eval.store.protocol import Protocol
@@ -20,7 +20,7 @@ from coherence_eval.upstream.error_files import misses_of
 
 def error_chart(runs: Sequence[Run], named: Path | None) -> ShareChart:
     """`named` holds the verdicts, if they are not in their usual place."""
-    if runs[0].task != "coherence":
+    if runs[0].task != EXPLAINED_TASK:
         say("Note: a judge explains only the full task, so the figure shows the shapes of the misses.")
     elif verdicts := stored_verdicts(runs, named):
         return _type_chart(runs, verdicts)

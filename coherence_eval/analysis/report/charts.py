@@ -1,14 +1,14 @@
 """The charts of one task. Each counts all of a run's items, as the leaderboard does."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from coherence_eval.analysis.miss_tables import is_arrangement_run
 from coherence_eval.analysis.report.outcomes import Outcome
 from coherence_eval.analysis.report.task import Task
 from coherence_eval.analysis.statistics import Estimate, estimate
-from coherence_eval.analysis.tables import group_labels, groupings_of
+from coherence_eval.analysis.tables import group_labels
 from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
 from coherence_eval.benchmarks.coherence.misses import SHAPES
 from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
@@ -47,15 +47,15 @@ def charts_of(task: Task) -> list[Chart]:
     outcomes = [[one for entry in task.entries.values() if (one := entry.outcomes[i])] for i in range(len(runs))]
     sizes = [len(run.rows) for run in runs]
     if metric:
-        charts += [_grouping_chart(task, metric, grouping) for grouping in groupings_of(runs)]
+        charts += [_grouping_chart(task, metric, grouping) for grouping in task.groupings]
     charts.append(_count_chart("Items by status", [run.statuses for run in runs], sizes, ["ok"]))
     if metric and any(entry.pictures for entry in task.entries.values()):
         charts.append(_picture_count_chart(task, metric))
     if all(map(is_arrangement_run, runs)):
-        shapes = [_misses(own, [one.shapes[0] if one.shapes else _UNKNOWN for one in own]) for own in outcomes]
+        shapes = [_misses(own, lambda one: one.shapes[0] if one.shapes else _UNKNOWN) for own in outcomes]
         charts.append(_count_chart("Misses by shape", shapes, sizes, SHAPES))
     if any(one.error_type for own in outcomes for one in own):
-        types = [_misses(own, [one.error_type or _NOT_JUDGED for one in own]) for own in outcomes]
+        types = [_misses(own, lambda one: one.error_type or _NOT_JUDGED) for own in outcomes]
         charts.append(_count_chart("Error types, model-labelled", types, sizes, ERROR_TYPES, _judges(task)))
     return [chart for chart in charts if chart.groups]
 
@@ -111,9 +111,8 @@ def _score_chart(title: str, metric: Metric, names: Iterable[str], parts: Sequen
     return Chart(title, groups, f"An item that a run never saw {unseen}, as in the leaderboard." * has_unseen)
 
 
-def _misses(outcomes: Sequence[Outcome], kinds: Sequence[str]) -> Counter[str]:
-    named = (_NEVER_SEEN if one.status in UNSEEN else kind for one, kind in zip(outcomes, kinds, strict=True))
-    return Counter(name for name, one in zip(named, outcomes, strict=True) if not one.good)
+def _misses(outcomes: Sequence[Outcome], kind_of: Callable[[Outcome], str]) -> Counter[str]:
+    return Counter(_NEVER_SEEN if one.status in UNSEEN else kind_of(one) for one in outcomes if not one.good)
 
 
 def _count_chart(

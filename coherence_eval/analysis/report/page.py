@@ -14,10 +14,10 @@ from coherence_eval.analysis.names import titles
 from coherence_eval.analysis.report.charts import charts_of, span
 from coherence_eval.analysis.report.leaderboard import leaderboard
 from coherence_eval.analysis.report.leads import Leads
-from coherence_eval.analysis.report.page_data import as_script, encoded, index_data
+from coherence_eval.analysis.report.page_data import as_script, index_data
 from coherence_eval.analysis.report.task import Task
 from coherence_eval.analysis.tables import task_title
-from coherence_eval.files import Json, natural_order
+from coherence_eval.files import Json, encoded, natural_order
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 

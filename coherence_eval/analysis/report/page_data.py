@@ -10,7 +10,7 @@ from coherence_eval.analysis.report.markdown import formatted
 from coherence_eval.analysis.report.outcomes import Outcome
 from coherence_eval.analysis.report.rounds import Reading, Round, Said
 from coherence_eval.analysis.report.task import Case, Task
-from coherence_eval.analysis.tables import group_label, group_labels, groupings_of, task_title
+from coherence_eval.analysis.tables import group_label, group_labels, task_title
 from coherence_eval.benchmarks.base import Slot, split
 from coherence_eval.benchmarks.coherence.items import MAX_PICTURES
 from coherence_eval.files import Json
@@ -25,15 +25,10 @@ def as_script(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def encoded(text: str) -> bytes:
-    # backslashreplace writes a lone surrogate as its JSON escape.
-    return text.encode(errors="backslashreplace")
-
-
 def index_data(task: Task, listed: Sequence[Identity]) -> Json:
     """What the list and its filters need of these items. Each distinct outcome is written once."""
     rows, entries = [task.items[one] for one in listed], [task.entries[one] for one in listed]
-    groups = {by: list(split(rows, by, task.runs[0].column_order)) for by in groupings_of(task.runs)}
+    groups = {by: list(split(rows, by, task.runs[0].column_order)) for by in task.groupings}
     places = {by: {name: place for place, name in enumerate(names)} for by, names in groups.items()}
     kinds: dict[Outcome | None, int] = {None: 0}
     outcomes = [[kinds.setdefault(one, len(kinds)) for one in entry.outcomes] for entry in entries]

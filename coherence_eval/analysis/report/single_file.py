@@ -8,11 +8,11 @@ from pybase64 import b64encode_as_string
 
 from coherence_eval.analysis.item_sets import Identity
 from coherence_eval.analysis.report.page import Page, refuse_to_overwrite
-from coherence_eval.analysis.report.page_data import LONGEST_REPLY, CaseData, as_script, encoded
+from coherence_eval.analysis.report.page_data import LONGEST_REPLY, CaseData, as_script
 from coherence_eval.analysis.report.pictures import Pictures
 from coherence_eval.analysis.report.task import Case, Task, tasks_of
 from coherence_eval.console import say
-from coherence_eval.files import Json, digest, write_atomically
+from coherence_eval.files import Json, digest, encoded, write_atomically
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import xxhash
 
 from coherence_eval.analysis.report.page import Page, refuse_to_overwrite
-from coherence_eval.analysis.report.page_data import CaseData, as_script, encoded
+from coherence_eval.analysis.report.page_data import CaseData, as_script
 from coherence_eval.analysis.report.pictures import Pictures
 from coherence_eval.analysis.report.task import Task, tasks_of
-from coherence_eval.files import make_folder, write_atomically
+from coherence_eval.files import encoded, make_folder, write_atomically
 from coherence_eval.store.lock import Lock
 from coherence_eval.store.run import Run
 

@@ -11,17 +11,14 @@ from coherence_eval.analysis.metric_choice import shared_metrics
 from coherence_eval.analysis.report.answer import Answer, answer_of
 from coherence_eval.analysis.report.current_item import CurrentItem
 from coherence_eval.analysis.report.outcomes import Grading, Outcome
-from coherence_eval.analysis.stored_verdicts import Verdicts, every_analysis
-from coherence_eval.analysis.tables import by_task
-from coherence_eval.benchmarks.registry import BUILT_IN
+from coherence_eval.analysis.stored_verdicts import Verdicts, every_analysis, note_outdated
+from coherence_eval.analysis.tables import by_task, groupings_of
+from coherence_eval.benchmarks.coherence.verdicts import EXPLAINED_TASK
 from coherence_eval.console import say
 from coherence_eval.files import digest
-from coherence_eval.problems import several
 from coherence_eval.store.run import Run
 
 _LONGEST_TITLE = 200
-_JUDGED_TASK = "coherence"
-"""The only task whose misses a judge explains."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +57,10 @@ class Task:
     def __init__(self, runs: Sequence[Run], verdicts: Mapping[str, Sequence[Verdicts]]) -> None:
         """`verdicts` are by the run's label. The first judge of each run gives its error types."""
         self.runs, self.identity = runs, item_identity(runs)
+        self.groupings = groupings_of(runs)
         self.verdicts = [verdicts.get(run.label, ()) for run in runs]
         metrics = [metric for metric in shared_metrics(runs) if metric.headline]
-        self.grading = Grading(metrics, is_built_in=runs[0].manifest.benchmark_spec.lower() in BUILT_IN)
+        self.grading = Grading(metrics, is_built_in=runs[0].manifest.is_built_in)
         self._rows = [{self.identity(row): (file, row) for file in run.files for row in file.rows} for run in runs]
         self.items = {identity: row for rows in self._rows for identity, (_, row) in rows.items()}
         self.entries: dict[Identity, Entry] = {}
@@ -98,11 +96,11 @@ class Task:
 def tasks_of(runs: Sequence[Run], errors: Path | None) -> list[Task]:
     """`errors` holds the verdicts of an error analysis, if they are not in their usual place."""
     verdicts: dict[str, list[Verdicts]] = defaultdict(list)
-    for label, found in every_analysis([run for run in runs if run.task == _JUDGED_TASK], errors):
-        if found.outdated and not verdicts[label]:
-            say(f"Note: {label} has {several(found.outdated, 'verdict')} on earlier replies, which the report omits.")
+    for label, found in every_analysis([run for run in runs if run.task == EXPLAINED_TASK], errors):
+        if not verdicts[label]:
+            note_outdated(label, found, "report")
         verdicts[label].append(found)
-    return [Task(own, verdicts if own[0].task == _JUDGED_TASK else {}) for own in by_task(runs)]
+    return [Task(own, verdicts if own[0].task == EXPLAINED_TASK else {}) for own in by_task(runs)]
 
 
 def _finder(run: Run, data: Path | None, images_root: Path | None) -> ItemFinder:

@@ -13,6 +13,8 @@ from coherence_eval.benchmarks.templates import Prompt
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Request, Text
 
+EXPLAINED_TASK = "coherence"
+"""The only task whose misses a judge explains."""
 ERROR_TYPES = {
     "Global Assignment Drift": "single pairs look plausible, but the mapping as a whole is shifted or inconsistent",
     "Step-State Confusion": "neighbouring or look-alike steps are mixed up",

@@ -2,12 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from scripts.benchmark.report import QUIET
 from tests.support.browser import expect, playwright
 from tests.support.data import DOMAINS, make_dataset
 from tests.support.processes import program
 from tests.support.scripted_runs import number_of, store_run
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")

@@ -36,10 +36,11 @@ function answerCard(entry, found, model) {
 function roundContent(found, answer, round, place) {
   const candidates = round.candidates === undefined ? [] : found.views[round.candidates];
   const hasDistractors = candidates.length > (round.expected?.length ?? 0);
-  const strip = candidates.map(({ picture }, number) => pictureFigure(picture, imageLabel(round, String(number))));
+  const presented = round.name || hasDistractors ? candidates : [];
+  const strip = presented.map(({ picture }, number) => pictureFigure(picture, imageLabel(round, String(number))));
   const content = [
     round.question !== undefined && drawParts(found.views[round.question]),
-    strip.length > 0 && (round.name || hasDistractors) && make("div", { class: "strip" }, strip),
+    strip.length > 0 && make("div", { class: "strip" }, strip),
     readings(round),
     round.said && replyFolds("Reply", round.said),
   ];
