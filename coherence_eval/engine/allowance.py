@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from coherence_eval.config.model import Model
@@ -133,6 +133,10 @@ class Allowance:
             if not (passed := self._budget.cap_passed_by(worst, self._model.prices)):
                 self.hold(worst)
         return passed
+
+    def settling(self) -> AbstractContextManager[object]:
+        """Other runs wait while a batch's reservation ends and its cost is charged, or they would see neither."""
+        return self._budget.spending.lock
 
     def charge_batch(self, usage: Usage) -> None:
         """With what it really used."""

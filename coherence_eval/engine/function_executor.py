@@ -155,14 +155,15 @@ class FunctionExecutor:
     def _store_batches(self, done: set[Future[list[Reply | Exception]]]) -> None:
         for future in done:
             batch = self._running.pop(future)
-            for _, reservation in batch.jobs:
-                self._allowance.release(reservation)
             try:
                 self._store(batch, future.result())
             except Failure as failure:
                 self._halve([job for job, _ in batch.jobs], failure)
             except Exception as error:
                 self._stop_reason = self._stop_reason or error
+            # Only once they are charged, or a suite's other runs could spend the same part of the cap.
+            for _, reservation in batch.jobs:
+                self._allowance.release(reservation)
 
     def _store(self, batch: _Batch, replies: list[Reply | Exception]) -> None:
         """All are stored before the benchmark's code, which may fail, sees any."""

@@ -57,7 +57,8 @@ class BatchLedger:
 
     @property
     def reserved(self) -> Usage:
-        return Usage.total(batch.reserved for batch in self._contents.open)
+        """A suite's other runs read this from their threads, so it sums a copy of the list."""
+        return Usage.total(batch.reserved for batch in self.open)
 
     def usage(self, keys: Collection[str]) -> Usage:
         """To be added to that of the replies, of which it only says how much was batched."""

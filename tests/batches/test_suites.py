@@ -1,5 +1,8 @@
 """A suite through batches."""
 
+import threading
+
+from coherence_eval.store.batch_ledger import BatchLedger
 from tests.support.batches.server import BatchServer
 from tests.support.server import completion
 from tests.support.siblings import make_sibling, studio
@@ -28,15 +31,37 @@ def test_without_waiting_a_second_command_collects(cli, server, oracle):
     assert (cli("suite", suite).code, len(server.billed)) == (0, 18)
 
 
+def share_a_cap(cli, server, other, before_second_reply=lambda: None):
+    """Nine items at each provider. A live reply costs 2, and one in a batch 1. Returns the exit code and the cost."""
+    reply = completion("[0, 1, 2]", usage=(100, 10))
+    server.respond, other.respond = lambda seen: reply, lambda seen: (before_second_reply(), reply)[1]
+    models = [{"model": "api:a"}, {"model": "api:b", "api_base": other.url}]
+    priced = {"input_price": 0, "output_price": 200_000, "max_tokens": 10}
+    code = cli("suite", write_suite(models, COHERENCE, batch=True, max_cost=13.5, **priced)).code
+    other.shutdown()
+    return code, len(server.billed) + len(other.billed) + 2
+
+
 def test_two_providers_batches_share_the_cap(cli, server, data):
-    """A live reply costs 2, and one in a batch 1."""
     with BatchServer() as other:
-        server.respond = other.respond = lambda seen: completion("[0, 1, 2]", usage=(100, 10))
-        models = [{"model": "api:a"}, {"model": "api:b", "api_base": other.url}]
-        priced = {"input_price": 0, "output_price": 200_000, "max_tokens": 10}
-        assert cli("suite", write_suite(models, COHERENCE, batch=True, max_cost=13.5, **priced)).code == 1
-        other.shutdown()
-    assert 10 <= len(server.billed) + len(other.billed) + 2 <= 14
+        code, cost = share_a_cap(cli, server, other)
+    assert (code, 10 <= cost <= 14) == (1, True)
+
+
+def test_a_batch_that_is_being_collected_still_counts_against_the_cap(cli, server, data, monkeypatch):
+    """The second provider packs its batch just as the first one's reservation ends."""
+    closed, submitted, close = threading.Event(), threading.Event(), BatchLedger.close
+
+    def close_on_a_slow_disk(*arguments):
+        close(*arguments)
+        if not closed.is_set():
+            closed.set()
+            submitted.wait(0.5)
+
+    monkeypatch.setattr(BatchLedger, "close", close_on_a_slow_disk)
+    with BatchServer() as other:
+        other.fault = lambda operation: submitted.set() if other.batches else None
+        assert share_a_cap(cli, server, other, lambda: closed.wait(20)) == (1, 13)
 
 
 def test_every_judges_batch_is_sent_before_any_is_waited_for(cli, server, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from coherence_eval.engine.allowance import Allowance
 from coherence_eval.store.journal import Journal
 from coherence_eval.upstream.published_harness import PublishedHarness
 from tests.support.data import make_dataset
@@ -64,6 +65,27 @@ def test_a_function_waits_for_a_providers_requests_to_make_room(capped, suite, p
     server.respond = slowly
     models = [{"model": "api:a"} | providers[0], {"model": "python:mine.py:answer", "tag": "mine"}]
     assert suite(models, [{"name": "coherence", "data": "ten"}], limit=1, max_cost=1.5, **PRICED).code == 0
+
+
+def test_a_functions_reply_that_is_being_stored_still_counts(capped, suite, providers, server, monkeypatch):
+    """The function's one reply uses the whole cap, while the provider's request waits for room."""
+    Path("mine.py").write_text(
+        "import pathlib\nfrom coherence_eval.plugin import Reply\n"
+        "def answer(conversations):\n"
+        "    pathlib.Path('asked').touch()\n"
+        "    return [Reply('[0]', input_tokens=1, output_tokens=10)]"
+    )
+    reserve, release = Allowance.reserve, Allowance.release
+
+    def reserve_after_the_function(*arguments):
+        wait_until(Path("asked").exists, 20)
+        return reserve(*arguments)
+
+    monkeypatch.setattr(Allowance, "reserve", reserve_after_the_function)
+    monkeypatch.setattr(Allowance, "release", lambda *arguments: (release(*arguments), time.sleep(0.3)))
+    models = [{"model": "api:a"} | providers[0], {"model": "python:mine.py:answer", "tag": "mine"}]
+    result = suite(models, [{"name": "coherence", "data": "ten"}], limit=1, max_cost=1, **PRICED)
+    assert (result.code, server.seen, row_of(result.out, "mine")[0]) == (1, [], "complete")
 
 
 def test_a_billed_model_without_prices_does_not_run_under_a_cap(suite, providers, server):

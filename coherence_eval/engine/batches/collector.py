@@ -43,9 +43,10 @@ class Collector:
             used = {key: self._store_item(stage, batch, calls, results, unanswered) for key, calls in by_item.items()}
         journal.sync()
         await self._submitter.delete_upload(batch)
-        journal.batches.close(batch, {key: usage for key, usage in used.items() if usage.replies})
         try:
-            self._job.allowance.charge_batch(journal.usage - before)
+            with self._job.allowance.settling():
+                journal.batches.close(batch, {key: usage for key, usage in used.items() if usage.replies})
+                self._job.allowance.charge_batch(journal.usage - before)
         except RunStopped as reason:
             self._job.stop(reason)
         for key in by_item:
