@@ -2,11 +2,12 @@
 
 import shutil
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from tests.support.browser import choose, expect, listed, pick
-from tests.support.data import read_lines, write_lines
+from tests.support.data import make_dataset, read_lines, write_lines
 from tests.support.scripted_runs import store_run
 
 
@@ -67,6 +68,15 @@ def test_typing_a_search_is_one_step_of_the_history(pair, open_report):
     page.go_back()
     expect(page.get_by_label("Search")).to_have_value("")
     assert len(listed(page)) == 12
+
+
+def test_search_finds_an_id_as_the_address_shows_it(cli, tmp_path, open_report):
+    store_run(cli, make_dataset(tmp_path / "data", 2, ["WikiHow"]), "a", lambda key: True)
+    page = open_report()
+    pick(page, "Article WikiHow-1")
+    (item,) = parse_qs(urlsplit(page.url).fragment)["item"]
+    page.get_by_label("Search").fill(item)
+    assert ("/" in item, listed(page)) == (True, ["Article WikiHow-1"])
 
 
 def test_a_pasted_address_shows_its_item_even_on_a_phone(pair, open_report):

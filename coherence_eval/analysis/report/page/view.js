@@ -66,7 +66,7 @@ function filterOf(task, state, model) {
   return (entry) =>
     passes[entry.outcomes[model]] &&
     groups.every((group, index) => group < 0 || group === entry.groups[index]) &&
-    words.every((word) => searchable(`${entry.title} ${entry.key}`).includes(word) || word === entry.id);
+    words.every((word) => searchable(`${entry.title} ${entry.key}`).includes(word) || word === searchable(entry.id));
 }
 
 /** Without case and accents. @param {string} text */
