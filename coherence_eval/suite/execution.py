@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -119,9 +120,9 @@ class Execution:
 
 
 def _wait_for(threads: Sequence[threading.Thread]) -> None:
-    for thread in threads:
-        while thread.is_alive():
-            thread.join(0.2)
+    # Not with join(): a signal that lands inside it marks the thread as ended, though it goes on asking.
+    while not set(threads).isdisjoint(threading.enumerate()):
+        time.sleep(0.02)
 
 
 def _prepare(cell: Cell) -> None:

@@ -92,6 +92,20 @@ def test_an_interrupt_ends_every_provider_and_keeps_what_was_answered(providers,
     assert (len(server.seen), len(other_server.seen)) == (4 + 1 + 4, 4 + 1)
 
 
+def test_an_interrupt_ends_a_lone_provider_whose_thread_is_being_waited_for(providers, server, tmp_path):
+    released = threading.Event()
+    server.respond = lambda seen: (released.wait(60) and "") or "[0]"
+    make_dataset(tmp_path / "d", 4, pictures=1)
+    models = [{"model": "api:a"} | providers[0]]
+    process = spawn("suite", write_suite(models, [{"name": "coherence", "data": "d"}], concurrency=1))
+    wait_until(lambda: server.seen)
+    process.send_signal(signal.SIGINT)
+    try:
+        assert (finished(process, 30)[0], len(server.seen)) == (130, 1)
+    finally:
+        released.set()
+
+
 def test_a_dry_run_counts_what_is_due_and_writes_nothing(suite, coherence, sibling, providers, server):
     models = [
         {"model": "api:a", "input_price": 1000, "output_price": 2000} | providers[0],
