@@ -64,6 +64,11 @@ def attempts_in(record: Json) -> list[Json]:
     return [one if "request_hash" in one else stamped(one, record["item_hash"]) for one in attempts]
 
 
+def prompt_in(record: Json) -> str:
+    """Empty if none was stored."""
+    return str((record.get("raw_input") or {}).get("prompt") or "")
+
+
 def identity(attempt: Json) -> Identity:
     last = f"discarded {attempt['discarded']}" if "discarded" in attempt else attempt["seed"]
     return attempt["call"], attempt["request_hash"], last

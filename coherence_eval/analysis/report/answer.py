@@ -13,7 +13,7 @@ from coherence_eval.benchmarks.coherence.verdicts import Verdict
 from coherence_eval.benchmarks.interleaving import parts_of, rebased
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Reply, Text
-from coherence_eval.store.records import plain_scores
+from coherence_eval.store.records import plain_scores, prompt_in
 from coherence_eval.store.result_file import ResultFile
 
 _WITHHELD = {"text_only": "The model was not shown the pictures.", "image_only": "The model was not shown the text."}
@@ -61,7 +61,7 @@ def answer_of(
     return Answer(
         outcome=grading.outcome(row, rounds, verdicts.get(analyses[0].labelled_by) if verdicts else None),
         title=current.item.title if current else str(answered.get("title") or ""),
-        shown=current.shown if current else (Text(str((answered.get("raw_input") or {}).get("prompt") or "")),),
+        shown=current.shown if current else (Text(prompt_in(answered)),),
         scores=grading.scores(row),
         failure=_failure(file, row, exchange),
         notes=notes,

@@ -1,9 +1,9 @@
 """An item as its data has it now, which need not be how a run saw it."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 from coherence_eval.analysis.item_finder import ItemFinder
@@ -13,6 +13,7 @@ from coherence_eval.benchmarks.coherence.misses import Guess
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 from coherence_eval.store.manifest import Manifest
+from coherence_eval.store.records import prompt_in
 from coherence_eval.store.settings import prompt_setting
 
 
@@ -31,7 +32,7 @@ class CurrentItem:
 
     def fits(self, manifest: Manifest, record: Json) -> bool:
         """As far as the record shows. Its answer would otherwise point at the wrong pictures or options."""
-        prompt = (record.get("raw_input") or {}).get("prompt")
+        prompt = prompt_in(record)
         if prompt and self._has_wording_of(manifest) and prompt != self._prompt:
             return False
         if self.item.gold is None or "answer" not in record:
@@ -54,5 +55,5 @@ class CurrentItem:
 def _tails(paths: Sequence[str]) -> list[str]:
     """Without the folder that they share, which may have moved."""
     folders = [path.split("/") for path in paths]
-    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False)))
+    shared = len(os.path.commonprefix(folders))  # noqa: RUF071 (of lists, so by whole names)
     return ["/".join(names[shared:]) for names in folders]
