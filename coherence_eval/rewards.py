@@ -1,0 +1,1 @@
+"""A reward for reinforcement learning on exported items."""

@@ -1,0 +1,1 @@
+"""COHERENCE items as training data."""
