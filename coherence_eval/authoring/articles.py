@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from coherence_eval.authoring.document import Block, Paragraph
+from coherence_eval.authoring.likeness import same_picture
 from coherence_eval.authoring.pictures import Prepared, Unusable
 from coherence_eval.authoring.report import DocumentReport
 
@@ -15,6 +18,7 @@ MAX_CHARACTERS = 24_000
 MAX_PASSAGE = 4_000
 
 _GAP = "[…]"
+_MAX_FINE_TESTS = 3  # for each picture, since all of a manual's screenshots can look alike
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,23 @@ def _distinct_pictures(blocks: list[Block], report: DocumentReport) -> tuple[lis
             (slots[-1].following if slots else opening).append(block.text)
         elif isinstance(block.picture, Unusable):
             report.leave_out_picture(block.source, block.picture)
-        elif twin := next((slot for slot in slots if slot.picture.resembles(block.picture)), None):
+        elif twin := _twin(block.picture, slots):
             report.leave_out_picture(block.source, Unusable("duplicate or near-duplicate", f"of {twin.source[:200]}"))
         else:
             slots.append(_Slot(block.source, block.picture, []))
     return opening, slots
+
+
+def _twin(picture: Prepared, slots: list[_Slot]) -> _Slot | None:
+    alike = [slot for slot in slots if slot.picture.outline.resembles(picture.outline)]
+    if not alike:
+        return None
+    if copy := next((slot for slot in alike if slot.picture.jpeg == picture.jpeg), None):
+        return copy
+    distances = np.var(np.array([slot.picture.sketch for slot in alike]) - picture.sketch, axis=(1, 2))
+    nearest = (alike[k] for k in distances.argsort(kind="stable")[:_MAX_FINE_TESTS])
+    pixels = picture.pixels()
+    return next((slot for slot in nearest if same_picture(slot.picture.pixels(), pixels)), None)
 
 
 def _thin_out_runs(slots: list[_Slot], report: DocumentReport) -> list[_Slot]:

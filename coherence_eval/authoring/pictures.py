@@ -4,11 +4,11 @@ import io
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import imagehash
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from coherence_eval.authoring.likeness import Outline, outline
 from coherence_eval.data.images import upright
 from coherence_eval.problems import one_line
 
@@ -17,8 +17,7 @@ MIN_SHORT_SIDE = 48
 MIN_LONG_SIDE = 100
 ICON = "icon or other small picture"
 
-_MAX_HASH_DISTANCE = 6  # of 64 bits
-_MAX_COLOUR_DISTANCE = 40  # of 255
+_SKETCH_SIZE = (32, 32)
 
 
 class Unusable(Exception):
@@ -34,15 +33,11 @@ class Unusable(Exception):
 @dataclass(frozen=True, eq=False)
 class Prepared:
     jpeg: bytes
-    perceptual_hash: imagehash.ImageHash
-    colours: NDArray[np.int16]
+    outline: Outline
+    sketch: NDArray[np.int16]  # tells which of many look-alikes is the nearest
 
-    def resembles(self, other: "Prepared") -> bool:
-        # The hash is blind to colour, and colour can be all that tells raw from cooked.
-        return bool(
-            self.perceptual_hash - other.perceptual_hash <= _MAX_HASH_DISTANCE
-            and np.abs(self.colours - other.colours).max() <= _MAX_COLOUR_DISTANCE
-        )
+    def pixels(self) -> Image.Image:
+        return Image.open(io.BytesIO(self.jpeg))
 
 
 def is_icon(width: float, height: float) -> bool:
@@ -69,5 +64,5 @@ def _prepared(image: Image.Image) -> Prepared:
     image.info.clear()  # Pillow would copy a comment from it
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=92, subsampling=0)
-    colours = np.asarray(image.resize((4, 4), Image.Resampling.BOX), dtype=np.int16)
-    return Prepared(jpeg.getvalue(), imagehash.phash(image), colours)
+    sketch = np.asarray(image.convert("L").resize(_SKETCH_SIZE, Image.Resampling.LANCZOS), dtype=np.int16)
+    return Prepared(jpeg.getvalue(), outline(image), sketch)

@@ -1,5 +1,7 @@
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
+
+from coherence_eval.authoring.likeness import outline, same_picture
 
 OUTSIDE = "outside the folder of documents"
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {}>{}</svg>'
@@ -36,6 +38,39 @@ def test_one_shape_in_two_colours_is_two_pictures(project):
         image.paste(colour, (20, 30, 150, 120))
         project.picture(f"{colour}.png", image)
     assert project.after_steps("Raw ![](red.png) Done ![](blue.png)") == ["Raw", None, "Done", None]
+
+
+def dialog(first_line="Show the toolbar", ticked=False):
+    image = Image.new("RGB", (400, 300), "#eee")
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((0, 0, 400, 30), fill="#357")
+    draw.rectangle((20, 60, 300, 240), fill="white", outline="grey")
+    draw.rectangle((310, 260, 390, 290), fill="#888")
+    for row, words in enumerate([first_line, "Save on exit", "Check spelling"]):
+        draw.rectangle((30, 80 + 30 * row, 42, 92 + 30 * row), outline="black")
+        draw.text((50, 80 + 30 * row), words, fill="black")
+    if ticked:
+        draw.line((32, 86, 35, 90, 40, 82), fill="black", width=2)
+    return image
+
+
+def test_screenshots_of_one_dialog_are_kept_and_their_copies_are_not(project):
+    screenshots = {"a.png": dialog(), "b.png": dialog("Use a proxy host"), "c.png": dialog(ticked=True)}
+    assert all(outline(image).resembles(outline(dialog())) for image in screenshots.values())
+    copies = {"a.gif": dialog(), "b.webp": screenshots["b.png"], "c.jpg": screenshots["c.png"].resize((180, 135))}
+    for name, image in (screenshots | copies).items():
+        project.picture(name, image, quality=50)
+    project.after_steps("".join(f"Then ![]({name})" for name in screenshots | copies))
+    assert project.pictures_left_out() == dict.fromkeys(copies, "duplicate or near-duplicate")
+
+
+def test_a_trimmed_photograph_is_the_same_picture_and_a_marked_one_is_not(project):
+    photograph = project.drawn(1).resize((16, 12)).resize((200, 150), Image.Resampling.BICUBIC)
+    photograph = Image.blend(photograph, Image.effect_noise(photograph.size, 60).convert("RGB"), 0.3)
+    assert same_picture(photograph, photograph.crop((3, 2, 199, 149)))
+    marked = photograph.copy()
+    ImageDraw.Draw(marked).line((50, 50, 70, 60), fill="white", width=3)
+    assert not same_picture(photograph, marked)
 
 
 def test_nothing_outside_the_folder_is_read(project):
