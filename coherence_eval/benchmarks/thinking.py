@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from coherence_eval.benchmarks.rules import OLD, THINKING
 
@@ -65,13 +65,23 @@ class _Marker:
     """Where it counts without its other half. Prose has its own uses for brackets."""
 
 
+class _Split(NamedTuple):
+    answer: str
+    any_closed: bool
+    left_open: bool
+
+
 def after_thinking(text: str) -> str:
     """The text outside the thinking, whose opening or closing marker may be missing."""
-    return _split(text)[0]
+    return _split(text).answer
 
 
 def ends_thinking(text: str) -> bool:
-    return _split(text)[1]
+    return _split(text).any_closed
+
+
+def leaves_thinking_open(text: str) -> bool:
+    return _split(text).left_open
 
 
 def is_marker(token: str) -> bool:
@@ -94,8 +104,7 @@ def rules_differ(text: str) -> bool:
     return after_thinking(text).strip() != after_think_tags(text).strip()
 
 
-def _split(text: str) -> tuple[str, bool]:
-    """The answer, and whether any thinking was closed."""
+def _split(text: str) -> _Split:
     kept: list[str] = []
     before_thinking: list[str] = []
     opened: list[tuple[re.Match[str], _Marker]] = []
@@ -110,8 +119,9 @@ def _split(text: str) -> tuple[str, bool]:
             index = first_opened[marker.word]
             if index and marker.word != _THINK and _surely_opens(text, *opened[0]):
                 # A block inside another ends with that one.
+                for word in {inner.word for _, inner in opened[index:] if first_opened[inner.word] >= index}:
+                    del first_opened[word]
                 del opened[index:]
-                first_opened = {word: place for word, place in first_opened.items() if place < index}
                 continue
             if _ANSWER_FRAME.sub("", piece := text[start : opened[index][0].start()]).strip():
                 kept.append(piece)
@@ -123,11 +133,12 @@ def _split(text: str) -> tuple[str, bool]:
         else:
             before_thinking, kept = [], []
         start, opened, first_opened = found.end(), [], {}
-    rest = text[start : _hidden_from(text, opened, start)]
-    if not start:
-        return rest, False
-    answer = _ANSWER_FRAME.sub("", "\n".join([*kept, rest]))
-    return answer if answer.strip() else _ANSWER_FRAME.sub("", "\n".join([*before_thinking, rest])), True
+    hidden_from = _hidden_from(text, opened, start)
+    answer = rest = text[start:hidden_from]
+    if start:
+        answer = _ANSWER_FRAME.sub("", "\n".join([*kept, rest]))
+        answer = answer if answer.strip() else _ANSWER_FRAME.sub("", "\n".join([*before_thinking, rest]))
+    return _Split(answer, any_closed=start > 0, left_open=hidden_from is not None)
 
 
 def _hidden_from(text: str, opened: list[tuple[re.Match[str], _Marker]], start: int) -> int | None:
