@@ -20,6 +20,7 @@ COMMANDS = {
     "report": "A static HTML report with every item",
     "agreement": "A judge's scores against human ones",
     "build": "A dataset from your own documents",
+    "export": "A dataset as training data for TRL, verl, LLaMA-Factory or ms-swift",
 }
 
 

@@ -79,7 +79,7 @@ def check_data(data: Path, options: Options, *, decode: bool = True, judged: boo
     options = with_implied_options(options, data)
     benchmarks = open_benchmarks(options.selection.benchmark, options.variant)
     say(*benchmarks[0].official.notes if benchmarks[0].official else ())
-    models = {benchmark: _api_model(benchmark, options) for benchmark in benchmarks}
+    models = {benchmark: api_model(benchmark, options) for benchmark in benchmarks}
     dataset = Dataset(benchmarks[0], data_files(benchmarks[0], data), options.selection.images_root)
     selected = dataset.sample(options.selection.limit)
     for benchmark in benchmarks:
@@ -123,8 +123,8 @@ def check_data(data: Path, options: Options, *, decode: bool = True, judged: boo
     return findings
 
 
-def _api_model(benchmark: Benchmark[Any], options: Options) -> Model:
-    """Prices are for an API, so the estimate takes the authors' settings for one."""
+def api_model(benchmark: Benchmark[Any], options: Options) -> Model:
+    """Any model behind an API, with the authors' settings for one where they apply."""
     model, prescribed = (
         Model("api:any", options.sampling, options.policy),
         benchmark.official and benchmark.official.answering,
@@ -152,9 +152,14 @@ def _measure_all(pictures: list[Picture], policy: ImagePolicy) -> Mapping[Pictur
 def _measure(picture: Picture, policy: ImagePolicy) -> Sent | str:
     """A picture's share of a request, or what is wrong with it."""
     try:
-        data = images.encode(picture, policy, for_api=True)
-        with images.inspecting(picture, data) as image:
-            image.load()
+        return as_sent(picture, policy)[1]
     except Failure as failure:
         return failure.message
-    return Sent(image.width, image.height, len(data) * 4 // 3)
+
+
+def as_sent(picture: Picture, policy: ImagePolicy) -> tuple[bytes, Sent]:
+    """What an API gets. It is decoded, so a damaged picture raises `Failure`."""
+    data = images.encode(picture, policy, for_api=True)
+    with images.inspecting(picture, data) as image:
+        image.load()
+    return data, Sent(image.width, image.height, len(data) * 4 // 3)

@@ -91,6 +91,14 @@ def inspecting(picture: Picture, encoded: bytes) -> Iterator[Image.Image]:
         yield image
 
 
+def preview(picture: Picture, longest_side: int) -> Image.Image:
+    """Its upright pixels under no policy, scaled down to fit."""
+    with _blaming(picture), _decoding(image := open_within_limits(_read(picture))):
+        pixels = upright(image)
+        pixels.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
+        return pixels.copy()
+
+
 def measure(picture: Picture, policy: ImagePolicy) -> tuple[int, int, int]:
     """Its width and height as a model gets it, and its file's size. Zeros if it cannot be read."""
     try:

@@ -48,7 +48,12 @@ def text_cleaner(tokenizer: Any) -> Callable[[str], str]:
     """Keeps an article's own "<image>" from being read as the model's control token."""
     special = special_tokens(tokenizer).values()
     pattern = re.compile("|".join(re.escape(token) for token in special if len(token.strip()) > 2) or "(?!)")
-    return lambda text: pattern.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", encodable(text))
+    return lambda text: defuse(pattern, text)
+
+
+def defuse(control_token: re.Pattern[str], text: str) -> str:
+    """Puts a zero-width space into each token, so that it is read as text."""
+    return control_token.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", encodable(text))
 
 
 def template_options(sampling: Sampling) -> Json:

@@ -59,10 +59,11 @@ class Shuffled(Arrangement):
         return self.outcome(item, board, picks[0] if picks else None, scores, {"shuffles": details})
 
     def _orders(self, key: str, count: int) -> dict[str, list[int]]:
-        return {
-            f"shuffle-{number}": Random(digest("shuffle", key, number)).sample(range(count), count)
-            for number in range(self.options.shuffles or 0)
-        }
+        return {f"shuffle-{number}": seeded_order(key, number, count) for number in range(self.options.shuffles or 0)}
+
+
+def seeded_order(key: str, number: int, count: int) -> list[int]:
+    return Random(digest("shuffle", key, number)).sample(range(count), count)
 
 
 def _in_place(arrangement: list[int]) -> int:
