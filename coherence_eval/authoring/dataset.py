@@ -10,7 +10,7 @@ from tqdm import tqdm
 from coherence_eval.authoring.articles import articles
 from coherence_eval.authoring.document import Document
 from coherence_eval.authoring.folder import Folder, printable
-from coherence_eval.authoring.html import read_html
+from coherence_eval.authoring.html import read_page
 from coherence_eval.authoring.items import Item, make_item
 from coherence_eval.authoring.leaks import without_captions, without_file_names
 from coherence_eval.authoring.markdown import read_markdown
@@ -22,13 +22,15 @@ from coherence_eval.files import make_folder
 from coherence_eval.problems import UsageError, one_line
 
 MAX_MARKUP_BYTES = 20 * 2**20
+MAX_NOTEBOOK_BYTES = 200 * 2**20
 MAX_PDF_BYTES = 200 * 2**20
 
 _MARKDOWN = (".md", ".markdown", ".mdown", ".mkd")
+_RST = (".rst", ".rest")
 _HTML = (".html", ".htm", ".xhtml")
 # Reported, since their owner would expect them to be read.
-_OTHER_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf", ".epub", ".pptx", ".rst", ".adoc", ".mdx", ".ipynb", ".mhtml")
-_DOCUMENTS = (*_MARKDOWN, *_HTML, ".pdf", *_OTHER_DOCUMENTS)
+_OTHER_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf", ".epub", ".pptx", ".adoc", ".mdx", ".mhtml")
+_DOCUMENTS = (*_MARKDOWN, *_RST, *_HTML, ".ipynb", ".pdf", *_OTHER_DOCUMENTS)
 
 
 def build_dataset(docs: Path, output: Path, *, seed: int = 0, captions: bool = False) -> list[DocumentReport]:
@@ -36,7 +38,7 @@ def build_dataset(docs: Path, output: Path, *, seed: int = 0, captions: bool = F
     folder = _checked_folder(docs, output)
     found = [entry for entry in folder.walk(folder.root) if entry[1] or entry[0].suffix.lower() in _DOCUMENTS]
     if not found:
-        raise UsageError(f"{docs} holds no Markdown, HTML or PDF documents")
+        raise UsageError(f"{docs} holds no Markdown, reStructuredText, Jupyter, HTML or PDF documents")
     reports = []
     try:
         make_folder(output)
@@ -98,8 +100,22 @@ def _items(folder: Folder, path: Path, report: DocumentReport, *, seed: int, cap
 def _read(folder: Folder, path: Path) -> Document:
     suffix = path.suffix.lower()
     if suffix in _OTHER_DOCUMENTS:
-        raise Unusable("not a format that build reads: export it as Markdown, HTML or PDF")
+        raise Unusable(
+            "not a format that build reads: export it as Markdown, reStructuredText, a notebook, HTML or PDF"
+        )
     if suffix == ".pdf":
         return read_pdf(folder.read(path, MAX_PDF_BYTES))
-    read = read_markdown if suffix in _MARKDOWN else read_html
-    return read(folder.read(path, MAX_MARKUP_BYTES), partial(folder.open_picture, path))
+    open_picture = partial(folder.open_picture, path)
+    in_site = folder.in_sphinx_site(path)
+    if suffix == ".ipynb":
+        from coherence_eval.authoring.notebook import read_notebook
+
+        return read_notebook(folder.read(path, MAX_NOTEBOOK_BYTES), open_picture, in_sphinx_site=in_site)
+    data = folder.read(path, MAX_MARKUP_BYTES)
+    if suffix in _RST:
+        from coherence_eval.authoring.rst import read_rst
+
+        return read_rst(data, open_picture)
+    if suffix in _MARKDOWN:
+        return read_markdown(data, open_picture, in_sphinx_site=in_site)
+    return read_page(data, open_picture)

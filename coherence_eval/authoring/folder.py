@@ -19,6 +19,9 @@ OUTSIDE = "outside the folder of documents"
 
 # Where site generators and note apps keep what a path without a known root refers to.
 _ASSET_FOLDERS = ("", "static", "public", "assets", "images", "img", "assets/images", "assets/img", "attachments")
+_SPHINX_ROOT_FILES = ("conf.py", "_toc.yml", "myst.yml")
+# What Sphinx's `name.*` can stand for. Pixels come first, since an SVG may need fonts that are not installed.
+_WILDCARD_SUFFIXES = ("png", "jpg", "jpeg", "webp", "gif", "svg", "avif", "bmp", "tif", "tiff")
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,12 @@ class Folder:
             is_svg = path.suffix.lower() == ".svg"
         return rasterise(data) if is_svg else open_within_limits(data)
 
+    def in_sphinx_site(self, document: Path) -> bool:
+        return any(map(_is_sphinx_root, self._above(document)))
+
+    def _above(self, document: Path) -> list[Path]:
+        return [folder for folder in document.parents if folder.is_relative_to(self.root)]
+
     def _locate(self, document: Path, source: str) -> Path:
         _, templated, link = mark_variables(source).replace("\\", "/").rpartition(VARIABLE)
         url = urlsplit("/" + link.lstrip("/") if templated else link)
@@ -74,10 +83,13 @@ class Folder:
             raise Unusable("remote, not fetched")
         bases = [document.parent]
         if url.path.startswith("/"):
-            # The site's root is unknown, so the nearest folder that fits is taken for it.
-            ancestors = [folder for folder in document.parents if folder.is_relative_to(self.root)]
+            # Unless Sphinx's settings mark the site's root, the nearest folder that fits is taken for it.
+            ancestors = sorted(self._above(document), key=lambda folder: not _is_sphinx_root(folder))
             bases = [folder / assets for folder in ancestors for assets in _ASSET_FOLDERS]
-        paths = [base / name.lstrip("/") for base in bases for name in (unquote(url.path), link)]
+        names = [unquote(url.path), link]
+        if link.endswith(".*"):
+            names = [link.removesuffix("*") + suffix for suffix in _WILDCARD_SUFFIXES]
+        paths = [base / name.lstrip("/") for base in bases for name in names]
         for path in paths:
             if self._holds(path.parent) and (found := _as_spelled_on_disk(path)):
                 return found
@@ -92,6 +104,10 @@ class Folder:
 def printable(name: str) -> str:
     """A file name that can be written as UTF-8, whatever bytes it holds."""
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _is_sphinx_root(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in _SPHINX_ROOT_FILES)
 
 
 def _as_spelled_on_disk(path: Path) -> Path | None:

@@ -3,12 +3,14 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from bs4.element import NavigableString, PageElement, PreformattedString
 from PIL import Image
 
+from coherence_eval.authoring.decoding import decode_page
 from coherence_eval.authoring.document import Block, Document, Figure, Paragraph, check_figure_count
 from coherence_eval.authoring.pictures import ICON, MIN_SHORT_SIDE, Unusable, prepare
 
@@ -24,6 +26,12 @@ _BLOCKS = {
     *("figcaption", "figure", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "ol", "p", "pre"),
     *("section", "summary", "table", "tr", "ul"),
 }
+# Sphinx's table written as nested lists, innermost first.
+_LIST_TABLE = {
+    "div.list-table > ul > li > ul > li": "td",
+    "div.list-table > ul > li > ul": "tr",
+    "div.list-table > ul": "table",
+}
 _MATH_SIGNS = {"msup": "^", "mfrac": "/"}
 _LINE_BREAK = "\u2028"  # carries a <br> through the folding of white space
 _SPACES = re.compile(rf"[^\S{_LINE_BREAK}]+")
@@ -31,7 +39,12 @@ _SPACES = re.compile(rf"[^\S{_LINE_BREAK}]+")
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
 
-def read_html(markup: bytes | str, open_picture: Callable[[str], Image.Image]) -> Document:
+def read_page(data: bytes, open_picture: Callable[[str], Image.Image]) -> Document:
+    markup, notes = decode_page(data)
+    return replace(read_html(markup, open_picture), notes=notes)
+
+
+def read_html(markup: str, open_picture: Callable[[str], Image.Image]) -> Document:
     page = BeautifulSoup(markup, "lxml", huge_tree=True)
     page_title = page.title.get_text() if page.title and not page.title.find_parent("svg") else ""
     pictures = page.find_all("img")
@@ -53,6 +66,9 @@ def read_html(markup: bytes | str, open_picture: Callable[[str], Image.Image]) -
 
 def _spell_out_layout(article: Tag) -> None:
     """Put into the text what a browser draws: list markers, cell borders, exponents."""
+    for selector, name in _LIST_TABLE.items():
+        for element in article.select(selector):
+            element.name = name
     for listing in article.find_all(["ol", "ul"]):
         start = str(listing.get("start", ""))
         for number, entry in enumerate(listing.find_all("li", recursive=False), int(start) if start.isdecimal() else 1):

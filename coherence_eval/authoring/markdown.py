@@ -15,10 +15,11 @@ from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from PIL import Image
 
+from coherence_eval.authoring.decoding import decode_utf8
 from coherence_eval.authoring.document import Document
 from coherence_eval.authoring.html import read_html
-from coherence_eval.authoring.pictures import Unusable
-from coherence_eval.authoring.templates import PICTURE_SUFFIX, VARIABLE, expand_tags
+from coherence_eval.authoring.myst import MYST_FIELDS, front_matter_substitutions, is_myst, myst_plugin
+from coherence_eval.authoring.templates import PICTURE_SUFFIX, VARIABLE, expand_tags, mark_variables
 from coherence_eval.problems import one_line
 
 # Only these are prose. Other fields are settings, or describe pictures.
@@ -36,25 +37,43 @@ _LOOSE_PICTURE = re.compile(
 _SIZE_HINT = re.compile(r"\s=\d*x\d*\s*$")
 
 
-def read_markdown(data: bytes, open_picture: Callable[[str], Image.Image]) -> Document:
-    try:
-        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError:
-        raise Unusable("not UTF-8: save it as UTF-8") from None
-    fields: dict[str, Any] = {}
-    notes = []
-    if match := _FRONT_MATTER.match(text):
-        text = text[match.end() :]
-        try:
-            parsed = tomllib.loads(match[2]) if match[1] == "+++" else yaml.load(match[2], yaml.BaseLoader)
-            fields = parsed if isinstance(parsed, dict) else {}
-        except (yaml.YAMLError, tomllib.TOMLDecodeError) as error:
-            notes.append(f"its front matter is unreadable and was skipped: {one_line(error)}")
-    prose = [_as_markdown(value) for name, value in fields.items() if name.lower() in PROSE_FIELDS]
-    page = "".join(_PARSER.render(expand_tags(part)) for part in [*prose, text])
-    document = read_html(page, open_picture)
+def read_markdown(data: bytes, open_picture: Callable[[str], Image.Image], *, in_sphinx_site: bool) -> Document:
+    fields, text, notes = split_front_matter(decode_utf8(data))
+    parts = [*(_as_markdown(value) for name, value in fields.items() if name.lower() in PROSE_FIELDS), text]
+    renderer = Renderer(parts, fields, in_sphinx_site=in_sphinx_site)
+    document = read_html("".join(map(renderer.html, parts)), open_picture)
     title = fields.get("title")
     return replace(document, title=title if title and isinstance(title, str) else document.title, notes=notes)
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str, list[str]]:
+    """Its fields, the text after it, and a note if it is unreadable."""
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return {}, text, []
+    try:
+        parsed = tomllib.loads(match[2]) if match[1] == "+++" else yaml.load(match[2], yaml.BaseLoader)
+    except (yaml.YAMLError, tomllib.TOMLDecodeError) as error:
+        return {}, text[match.end() :], [f"its front matter is unreadable and was skipped: {one_line(error)}"]
+    return parsed if isinstance(parsed, dict) else {}, text[match.end() :], []
+
+
+class Renderer:
+    """Renders the parts of one document, which share a dialect and their link references."""
+
+    def __init__(self, parts: list[str], fields: dict[str, Any], *, in_sphinx_site: bool) -> None:
+        self._is_myst = in_sphinx_site or any(name in fields for name in MYST_FIELDS) or any(map(is_myst, parts))
+        self._parser = _MYST_PARSER if self._is_myst else _PARSER
+        self._substitutions = front_matter_substitutions(fields, self._parser)
+        self._references: dict[str, Any] = {}
+        if len(parts) > 1:
+            for part in parts:
+                if "]:" in part:
+                    self.html(part)
+
+    def html(self, part: str) -> str:
+        source = mark_variables(part) if self._is_myst else expand_tags(part)
+        return str(self._parser.render(source, {"references": self._references, "substitutions": self._substitutions}))
 
 
 def _as_markdown(value: object) -> str:
@@ -104,8 +123,14 @@ class _Parser(MarkdownIt):
         return url
 
 
-_PARSER = _Parser("commonmark").enable(["table", "strikethrough"])
-_PARSER.use(admon_plugin).use(deflist_plugin).use(footnote_plugin)
-_PARSER.inline.ruler.after("image", "loose_picture", _loose_picture)
-_PARSER.inline.ruler.push("attributes", _skip_attributes)
-_PARSER.add_render_rule("html_block", _html_block)
+def _new_parser() -> MarkdownIt:
+    parser = _Parser("commonmark").enable(["table", "strikethrough"])
+    parser.use(admon_plugin).use(deflist_plugin).use(footnote_plugin)
+    parser.inline.ruler.after("image", "loose_picture", _loose_picture)
+    parser.inline.ruler.push("attributes", _skip_attributes)
+    parser.add_render_rule("html_block", _html_block)
+    return parser
+
+
+_PARSER = _new_parser()
+_MYST_PARSER = _new_parser().use(myst_plugin)

@@ -7,7 +7,7 @@ from coherence_eval.problems import UsageError
 
 
 def build(docs: Path, *, output: Path, seed: int = 0, captions: bool = False) -> int:
-    """Turn a folder of Markdown, HTML and PDF documents into a dataset.
+    """Turn a folder of Markdown, reStructuredText, Jupyter, HTML and PDF documents into a dataset.
 
     Example: coherence-eval build docs --output datasets/mine
 

@@ -90,7 +90,7 @@ def test_bad_documents_do_not_stop_the_others(project):
         "huge.md": "over the limit of 20 MB a file",
         "album.html": "over the limit of 2,000 pictures a document",
         "torn.pdf": "unreadable",
-        "word.docx": "not a format that build reads: export it as Markdown, HTML or PDF",
+        "word.docx": "not a format that build reads: export it as Markdown, reStructuredText, a notebook, HTML or PDF",
     }
 
 
@@ -110,7 +110,7 @@ def test_building_nothing_says_why_and_keeps_the_earlier_dataset(project, capsys
     [
         ("missing", "out", "is not a folder"),
         ("docs/guide.md", "out", "is not a folder"),
-        ("docs/empty", "out", "holds no Markdown, HTML or PDF documents"),
+        ("docs/empty", "out", "holds no Markdown, reStructuredText, Jupyter, HTML or PDF documents"),
         ("docs", "docs", "choose another --output"),
         ("docs", "docs/0.png", "cannot write to"),
     ],
@@ -133,7 +133,7 @@ def test_real_documents(project):
         "strawberry-jam": 4,
         "stuffed-winter-melon": 6,
         "tostones": 3,
-        "blurring-images": 14,
+        "blurring-images": 16,
         "fermentation": 5,
         "lane-finding": 6,
         "titan-and-triton": 5,
@@ -143,7 +143,7 @@ def test_real_documents(project):
         "farmbot-electronics-box": 11,
         "farmbot-gantry-main-beam": 0,
         "lego-plotter-zh": 0,
-        "planktoscope-user-interface": 13,
+        "planktoscope-user-interface": 14,
     }
     text = "\n".join(part["content"] for item in items for part in item["content"] if part["type"] == "text")
     assert [mark for mark in ("![", "alt=", "{:", "{%", "<img", ":::", "(credit") if mark in text] == []
