@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -84,3 +85,23 @@ def test_the_answer_puts_every_picture_back_after_its_own_words(new_project, ste
         assert all(text.endswith(f"Step {k}") for text, k in zip(solved[::2], solved[1::2], strict=False))
         pictures += solved[1::2]
     assert pictures == [number for number, _, _ in steps]
+
+
+@pytest.mark.parametrize(
+    "under",
+    [
+        "(a) Raw\n\nFigure 1: Eggs",
+        "a) Raw\n\nb) Done\n\nFigure 1: Eggs",
+        "（a）生\n\n图 1 鸡蛋",
+        "(i) Raw\nFigure 1: Eggs",
+        "(A) Raw\n\n![](y.png)\n\n(B) Done\n\n*Eggs*",
+    ],
+)
+def test_sub_labels_go_with_their_caption(project, under):
+    project.picture("y.png", 8)
+    assert project.after_steps(f"Then\n\n![](x.png)\n\n{under}\n\nEnd") == ["Then", 9, "End"]
+
+
+@pytest.mark.parametrize("under", ["(a) Boil.\n\n(b) Pour.", "(a) Boil as in Figure 1. Then pour."])
+def test_a_lettered_list_under_a_picture_stays(project, under):
+    assert project.after_steps(f"Then\n\n![](x.png)\n\n{under}") == ["Then", 9, under.replace("\n\n", "\n")]
