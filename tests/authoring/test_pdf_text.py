@@ -76,6 +76,15 @@ def test_a_heading_or_a_sentence_at_the_top_of_every_page_stays(first, size, y):
     assert read(*pages)[::2] == tops
 
 
+def test_a_line_that_opens_every_page_under_the_header_stays():
+    pages = [text(70, 765, "A Book of Tea") + text(70, 710, "You will need") + body(k) for k in range(4)]
+    assert read(*pages)[::3] == ["You will need"] * 4
+
+
+def test_slides_keep_a_title_that_they_share():
+    assert read(*(text(70, 750, "Results", size=30) + body(k) for k in range(3)))[::3] == ["Results"] * 3
+
+
 def test_footnotes_that_count_like_the_pages_stay():
     notes = [f"{k + 1} See the book on {TOPICS[k]}." for k in range(4)]
     assert read(*(body(k) + text(70, 90, note, size=8) for k, note in enumerate(notes)))[2::3] == notes
@@ -123,6 +132,7 @@ def test_a_lettered_list_under_a_picture_stays(after):
         ("Pour the water", "over the leaves. Wait.", ["Pour the water over the leaves.", PICTURE, "Wait."]),
         ("Add a tea, e.g.", "Assam (Fig. 2). Wait.", ["Add a tea, e.g. Assam (Fig. 2).", PICTURE, "Wait."]),
         ("Brewing the tea", "Pour the water.", ["Brewing the tea", PICTURE, "Pour the water."]),
+        ("Save as", "Type a name.", ["Save as", PICTURE, "Type a name."]),
         ("- add the milk", "- add the sugar.", ["- add the milk", PICTURE, "- add the sugar."]),
         ("add the milk", "add the sugar", ["add the milk", PICTURE, "add the sugar"]),
     ],

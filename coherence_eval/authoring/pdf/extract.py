@@ -3,8 +3,9 @@
 import ctypes
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
@@ -22,6 +23,7 @@ _MIN_POINTS = 30  # an icon can have any number of pixels
 _WIDE_GAP = 1.5  # font sizes
 # PDFium gives U+0002, and no line break, for a hyphen that ends a line.
 _LINE = re.compile(r"[^\s\x02](?:[^\r\n\x02]*[^\s\x02])?\x02?")
+_WORD = re.compile(r"\S+")
 _BOLD = re.compile(rb"(?i:bold|black|heavy|demi|-medi)|BX|CMB\d")
 _ITALIC = re.compile(rb"(?i:ital|obli|slant)|(?:CM|SF)(?:TI|SL)|-It$")
 
@@ -59,9 +61,10 @@ def _lines(textpage: Any, turn: Any) -> Iterator[Line]:
         return turn.on_rect(*textpage.get_charbox(index, loose=True))
 
     characters = "".join(chr(raw.FPDFText_GetUnicode(textpage, index)) for index in range(textpage.count_chars()))
-    for line in _LINE.finditer(characters):
-        words = [(line.start() + word.start(), line.start() + word.end()) for word in re.finditer(r"\S+", line[0])]
-        left, bottom, right, top = zip(box(line.start()), box(line.end() - 1), strict=True)
+    spans = (span for line in _LINE.finditer(characters) for span in _unmerged(line, box))
+    for first, last in spans:
+        words = [word.span() for word in _WORD.finditer(characters, first, last + 1)]
+        left, bottom, right, top = zip(box(first), box(last), strict=True)
         inked = [index for start, end in words for index in range(start, end)]
         sizes, fonts = zip(*(_font(textpage, inked[len(inked) * k // 6]) for k in (1, 3, 5)), strict=True)
         # A bitmap font's nominal size says nothing.
@@ -75,6 +78,23 @@ def _lines(textpage: Any, turn: Any) -> Iterator[Line]:
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x02", "-")
         bold, italic = (all(map(style.search, fonts)) for style in (_BOLD, _ITALIC))
         yield Line(min(left), min(bottom), max(right), max(top), text, size, bold, italic)
+
+
+def _unmerged(line: re.Match[str], box: Callable[[int], Any]) -> Iterator[tuple[int, int]]:
+    """The first and last character of each line in it. After a drawing, PDFium can miss a line break."""
+
+    def are_apart(a: Any, b: Any) -> bool:
+        side = max(a[2] - a[0], a[3] - a[1], b[2] - b[0], b[3] - b[1])
+        return (a[1] > b[3] or b[1] > a[3]) and math.dist(a[:2], b[:2]) > 3 * side
+
+    first, last = line.start(), line.end() - 1
+    if are_apart(box(first), box(last)):
+        inked = [index for index, character in enumerate(line[0], first) if not character.isspace()]
+        for before, after in pairwise(inked):
+            if are_apart(box(before), box(after)):
+                yield first, before
+                first = after
+    yield first, last
 
 
 def _font(textpage: Any, index: int) -> tuple[float, bytes]:

@@ -15,11 +15,16 @@ from coherence_eval.authoring.pdf.sentences import CJK, ends_sentence, sentence_
 from coherence_eval.authoring.pictures import Unusable
 
 _MIN_WRAPPED_WIDTH = 12  # font sizes
-_LIST_MARKER = re.compile(r"[•◦▪■●○‣∗*·–\-\uf000-\uf0ff]|\d{1,3}(?:\.\d+)*(?:[.)]\s|、)|(?i:step) \d|[①-⑳]")
-_OPEN_END = re.compile(
-    r"(?:[,，、(（]|\w[-\u2010\u00ad]|(?:^|\s)(?:the|an?|of|and|or|but|to|with|by|from|for|at|as|in|into|than|that|is|are)"
-    r"|\b(?:e\.g|i\.e|cf|Figs?|Mrs?|Dr|Prof)\.)$"
+_LIST_MARKER = re.compile(
+    r"[•◦▪■●○‣∗*·–\-\uf000-\uf0ff①-⑳]|\d{1,3}(?:\.\d+)*(?:[.)]\s|、)|\d+(?:\.\d+)+\s[^a-z]|(?i:step) \d"
 )
+_OPEN_END = re.compile(
+    r"(?:[,，、(（]|\w[-\u2010\u00ad]|(?:^|\s)(?:the|an?|of|and|or|but|into|than)|\b(?:e\.g|i\.e|cf|Figs?|Mrs?|Dr|Prof)\.)$"
+)
+# These also end labels, as in "Save as".
+_LIKELY_OPEN_END = re.compile(r"\s(?:to|with|by|from|for|at|as|that|is|are|was|were|called|named)$")
+_MAX_LABEL_WORDS = 4
+_MAX_CJK_LABEL = 20  # characters
 
 
 @dataclass
@@ -124,18 +129,26 @@ def _continues(first: _Passage, second: _Passage, wrapped: list[Line]) -> bool:
     if _LIST_MARKER.match(line.text) or SUB_LABEL.match(line.text):
         return False
     is_full = _is_full(last, line, wrapped)
-    if last.bold != line.bold and not (is_full and line.text[0].islower()):
+    is_lower_case = line.text.lstrip('("“‘')[:1].islower()
+    if last.bold != line.bold and not (is_full and is_lower_case):
         return False
     rest = " ".join(each.text for each in second.lines)
     comes_to_an_end = any(sentence_ends(rest)) or rest[-1] in ":："
-    if _OPEN_END.search(last.text[-12:]) and (comes_to_an_end or is_full or line.text[0].islower()):
+    if _OPEN_END.search(last.text) and (comes_to_an_end or is_full or is_lower_case):
         return True
-    if line.text[0].islower():
+    if is_lower_case:
         return is_full or (comes_to_an_end and (len(first.lines) > 1 or " " in last.text))
-    if CJK.match(last.text[-1]) and "。" in last.text:
-        return comes_to_an_end
-    is_label = len(first.lines) == 1 and (_LIST_MARKER.match(last.text) or last.text.istitle() or last.text.isupper())
-    return is_full and not is_label and (comes_to_an_end or len(second.lines) > 1)
+    if len(first.lines) == 1 and (_LIST_MARKER.match(last.text) or last.text.istitle() or last.text.isupper()):
+        return bool(is_full and CJK.match(last.text[-1]) and comes_to_an_end)
+    return (comes_to_an_end and _reads_as_unfinished(last.text)) or (
+        is_full and (comes_to_an_end or len(second.lines) > 1)
+    )
+
+
+def _reads_as_unfinished(text: str) -> bool:
+    if CJK.match(text[-1]):
+        return "。" in text or "，" in text or len(text) > _MAX_CJK_LABEL
+    return len(text.split()) > _MAX_LABEL_WORDS and bool(_LIKELY_OPEN_END.search(text))
 
 
 def _is_full(line: Line, following: Line, wrapped: list[Line]) -> bool:

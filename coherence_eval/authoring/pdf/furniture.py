@@ -16,10 +16,12 @@ from coherence_eval.authoring.pdf.sentences import ends_sentence
 
 # Of the page's height.
 _MARGIN = 0.06
+_WIDE_MARGIN = 0.09
 _EDGE_ZONE = 0.25
 _MAX_SIZE = 0.026  # a slide's title is larger
 
 _MAX_ROWS = 3
+_MAX_ENLARGEMENT = 1.12  # over the body
 _DRIFT = 2  # points
 _MAX_LINE_HEIGHT = 50  # points
 _NEARBY = (-4, -3, -2, -1, 1, 2, 3, 4)  # pages
@@ -50,19 +52,19 @@ class _Edge:
     at_top: bool
     lines: list[Line]  # the outermost first
     depth: float  # of the inner side, as a share of the page's height
-    gap: float  # to the next line, in font sizes
+    gap: float  # to the next line or picture, in font sizes
     before_lower_case: bool
 
 
 def without_furniture(pages: list[Page]) -> list[Page]:
-    # Twice, since a page number can stand a line away from the header.
-    for _ in range(2):
-        furniture = _furniture(pages)
+    # Twice, since a page number can stand a line away from the header. Further in, the body can repeat itself too.
+    for trust_repeats in (True, False):
+        furniture = _furniture(pages, trust_repeats)
         pages = [replace(page, lines=[line for line in page.lines if line not in furniture]) for page in pages]
     return pages
 
 
-def _furniture(pages: list[Page]) -> set[Line]:
+def _furniture(pages: list[Page], trust_repeats: bool) -> set[Line]:
     page_rows = [rows(page.lines) for page in pages]
     inner = [[line for row in each[1:-1] for line in row] for each in page_rows]
     body = body_style(inner if any(inner) else [page.lines for page in pages])
@@ -75,13 +77,19 @@ def _furniture(pages: list[Page]) -> set[Line]:
     numbered = _numbered(edges, body)
     signs = _Signs(pages, edges, body, numbered)
     bands = list(_free_bands([edge for edge in edges if not signs.is_prose(edge)], pages, body))
-    running = [edge for band in bands if signs.are_running(band) for edge in band]
-    return {
+    running = [edge for band in bands if signs.are_running(band, trust_repeats) for edge in band]
+    found = {
         *(line for edge in running for line in edge.lines if not signs.is_heading(line, edge)),
         *(line for band in bands for edge in band for line in edge.lines if numbered.get(line)),
         *(line for line in numbered if _ONLY_A_NUMBER.fullmatch(line.text)),
-        *_constant(pages, page_rows),
+        *(_constant(pages, page_rows, body) if trust_repeats else ()),
     }
+    # What recurs more often within the pages than at their edges is the body's.
+    at_edges = {line for edge in edges for line in edge.lines} | found
+    balance: Counter[str] = Counter()
+    for line in (line for page in pages for line in page.lines):
+        balance[line.text] += -1 if line in at_edges else 1
+    return {line for line in found if line in numbered or line.text.isdecimal() or balance[line.text] <= 1}
 
 
 def _edge(number: int, page: Page, inwards: list[list[Line]], body: BodyStyle, *, at_top: bool) -> _Edge | None:
@@ -97,6 +105,8 @@ def _edge(number: int, page: Page, inwards: list[list[Line]], body: BodyStyle, *
             break
         if gap > min(body.leading + 0.5, 1.2):
             lower_case = at_top and bool(following) and following[0].text[0].islower() and len(following[0].text) > 40
+            to_pictures = (bottom - each.top if at_top else each.bottom - top for each in page.pictures)
+            gap = min([gap, *(each / body.size for each in to_pictures if each > -body.size)])
             return _Edge(number, at_top, lines, depth, gap, lower_case)
     return None
 
@@ -163,16 +173,21 @@ def _value(match: re.Match[str]) -> int:
     return sum(-digit if digit < following else digit for digit, following in pairwise([*digits, 0]))
 
 
-def _constant(pages: list[Page], page_rows: list[list[list[Line]]]) -> Iterator[Line]:
+def _constant(pages: list[Page], page_rows: list[list[list[Line]]], body: BodyStyle) -> Iterator[Line]:
     """Outermost lines that are a bare number, or that most pages have."""
+
+    def repeating(line: Line, page: Page) -> str:
+        # In the margin a number that changes is the page's. Further in, or in a heading, it may be a step's.
+        in_margin = min(line.bottom, page.height - line.bottom) < _MARGIN * page.height
+        is_heading = _STEP.match(line.text) or line.size > _MAX_ENLARGEMENT * body.size
+        return re.sub(r"\d+", "0", line.text) if in_margin and not is_heading else line.text
+
     outermost = [
         {
-            # In the margin a number that changes is the page's. Further in, it may be a step's.
-            line: re.sub(r"\d+", "0", line.text)
-            if min(line.bottom, page.height - line.bottom) < _MARGIN * page.height and not _STEP.match(line.text)
-            else line.text
+            line: repeating(line, page)
             for row in each[:1] + each[-1:]
             for line in row
+            if line.size <= max(_MAX_SIZE * page.height, body.size)
         }
         for page, each in zip(pages, page_rows, strict=True)
     ]
@@ -196,15 +211,15 @@ class _Signs:
                 if len(line.text) < 100 and (line not in outermost or line.is_larger(body.size)):
                     self._titles[_name(line)].append((number, line))
 
-    def are_running(self, band: list[_Edge]) -> bool:
+    def are_running(self, band: list[_Edge], trust_repeats: bool) -> bool:
         lines = [(line, edge) for edge in band for line in edge.lines if not self.is_heading(line, edge)]
         labels = [(line, edge) for line, edge in lines if _is_label(line)]
         titled = {edge for line, edge in labels if self._repeats_a_title(line, edge)}
-        signed = {edge for line, edge in lines if line in self._numbered} | {
-            edge
-            for line, edge in labels
-            if self._recurs(line, edge) or (2 * len(band) >= len(self._pages) and self._is_set_as_a_header(line, edge))
-        }
+        signed = {edge for line, edge in lines if line in self._numbered}
+        if trust_repeats:
+            signed |= {edge for line, edge in labels if self._recurs(line, edge) and edge.gap >= 1}
+        if 2 * len(band) >= len(self._pages):
+            signed |= {edge for line, edge in labels if self._is_set_as_a_header(line, edge)}
         count = len({edge for _, edge in lines})
         return bool(titled or len(signed) >= 2) and 5 * len(titled | signed) >= 2 * count
 
@@ -221,7 +236,7 @@ class _Signs:
     def is_heading(self, line: Line, edge: _Edge) -> bool:
         if self._numbered.get(line):
             return False
-        if line.size > min(1.12 * self._body.size, _MAX_SIZE * self._pages[edge.page].height):
+        if line.size > min(_MAX_ENLARGEMENT * self._body.size, _MAX_SIZE * self._pages[edge.page].height):
             return True
         is_step = _STEP.match(line.text) and not line.is_smaller(self._body.size)
         return bool(is_step) and not self._repeats_a_title(line, edge)
@@ -243,7 +258,7 @@ class _Signs:
             return True
         if line.bold or line.is_larger(self._body.size):
             return False
-        return line.italic or edge.before_lower_case or (edge.depth < _MARGIN + 0.01 and edge.gap > 2)
+        return line.italic or edge.before_lower_case or (edge.depth < _WIDE_MARGIN and edge.gap > 2)
 
 
 def _name(line: Line) -> str:

@@ -66,7 +66,7 @@ class Joiner:
             return False
         if "-" in first + second or self._starts_a_word(f"{left}-{right[:4]}"):
             return True
-        if left in english.SYLLABLES:
+        if left in english.SOLID_STARTS:
             return False
         if len(left + right[:4]) >= 6 and self._starts_a_word(left + right[: max(3, min(4, len(right) - 2))]):
             return False
@@ -77,13 +77,15 @@ class Joiner:
         return index < len(self._sorted) and self._sorted[index].startswith(start)
 
     def _are_words(self, left: str, right: str) -> bool:
+        if left in ("co", "de", "pre", "re") and left[-1] == right[0]:
+            return True  # "re-enter"
         if left in english.PREFIXES:
             return False
-        if left in english.FIRST_WORDS or right in english.LAST_WORDS:
+        if right in english.LAST_WORDS or (left in english.FIRST_WORDS and len(left + right) > 6):
             return True
         known = [half for half in (left, right) if self._words[half] and len(half) > 2]
         # A long word is seldom a syllable of another by chance.
-        return len(known) == 2 or (any(len(half) > 4 for half in known) and min(len(left), len(right)) > 3)
+        return len(known) == 2 or (any(len(half) > 3 for half in known) and min(len(left), len(right)) > 3)
 
 
 def _halves(line: str, following: str) -> tuple[str, str] | None:
