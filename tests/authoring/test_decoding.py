@@ -14,7 +14,7 @@ def test_an_undeclared_windows_page_is_read_with_a_note(project, capsys):
     project.steps().unlink()
     project.write("page.html", page(f"{FRENCH}<img src=0.png>a<img src=1.png>b<img src=2.png>", "cp1252"))
     assert project.solved(project.build()[0])[0] == FRENCH
-    assert "page.html: it declares no encoding and was read as cp1252" in capsys.readouterr().out
+    assert "page.html: it declares no encoding and was read as Windows-1252" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -25,9 +25,7 @@ def test_an_undeclared_windows_page_is_read_with_a_note(project, capsys):
         (FRENCH, "utf-8-sig", "iso-8859-1", 0),
         (FRENCH, "cp1252", "iso-8859-1", 0),
         (JAPANESE, "shift_jis", "shift_jis", 0),
-        (JAPANESE, "shift_jis", "", 1),
-        (RUSSIAN, "cp1251", "", 1),
-        ("把水烧开然后倒入", "gbk", "", 1),
+        (FRENCH, "cp1252", "", 1),
     ],
 )
 def test_a_page_is_decoded_and_only_a_guess_is_noted(text, encoding, declared, note_count):
@@ -36,16 +34,19 @@ def test_a_page_is_decoded_and_only_a_guess_is_noted(text, encoding, declared, n
 
 
 @pytest.mark.parametrize(
-    "data", [page(FRENCH, "cp1252", "utf-8"), page(FRENCH, "utf-8", "iso-8859-1"), page(FRENCH, "utf-16-le")]
+    "data",
+    [
+        page(FRENCH, "cp1252", "utf-8"),
+        page(FRENCH, "utf-8", "iso-8859-1"),
+        page("© 2020 £5", "cp1252"),
+        page(RUSSIAN, "cp1251"),
+        page(JAPANESE, "shift_jis"),
+    ],
 )
 def test_a_page_that_would_be_garbled_is_refused(data):
     with pytest.raises(Unusable, match="encoding declaration"):
         decode_page(data)
 
 
-@pytest.mark.parametrize(
-    ("data", "doubt"),
-    [(page(RUSSIAN, "cp1251", "windows-1252"), "looks like cp1251"), (page("©", "cp1252", "utf-8"), "not valid")],
-)
-def test_a_doubtful_declaration_is_noted(data, doubt):
-    assert doubt in decode_page(data)[1][0]
+def test_a_stray_byte_is_noted():
+    assert "not valid" in decode_page(page("©", "cp1252", "utf-8"))[1][0]
