@@ -9,7 +9,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from coherence_eval.cli.demo import SAMPLE
-from scripts.benchmark import batches, client, embedded, engines, report, stopping, workloads
+from scripts.benchmark import batches, client, embedded, engines, report, stopping, training, workloads
 
 PARTS = ("overhead", "load", "stats", "report", "help", "simulated", "stopping")
 
@@ -28,9 +28,9 @@ def main() -> None:
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=[*PARTS, "batches", "tables", "vllm"],
+        choices=[*PARTS, "batches", "tables", "training", "vllm"],
         default=PARTS,
-        help="batches, tables and vllm run only if named",
+        help="batches, tables, training and vllm run only if named",
     )
     parser.add_argument("--inspect-env", type=Path, default=".inspect_cache", help="where Inspect AI is installed")
     parser.add_argument("--no-inspect", action="store_true", help="leave Inspect AI out")
@@ -54,6 +54,7 @@ def main() -> None:
                 "stopping": lambda: stopping.figures(arguments.scores),
                 "batches": lambda: batches.memory(source, scratch),
                 "tables": lambda: embedded.figures(source, scratch, bench.on_table),
+                "training": lambda: training.figures(source, scratch),
                 "vllm": lambda: engines.real(SAMPLE, scratch),
             }
             rows = []

@@ -5,23 +5,10 @@ import runpy
 import pytest
 
 from tests.support.data import ROOT, make_dataset, records_in
-from tests.support.models import SMOLVLM
+from tests.support.models import tiny_smolvlm
 from tests.support.trackers import logged
 
 pytestmark = pytest.mark.model
-
-
-def tiny_smolvlm():
-    import torch
-    import transformers
-
-    processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False)
-    config = transformers.AutoConfig.from_pretrained(SMOLVLM)
-    small = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config.vision_config.update(small)
-    config.text_config.update(small | {"num_key_value_heads": 2, "head_dim": 16})
-    torch.manual_seed(0)
-    return transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.float32), processor
 
 
 def test_the_callback_scores_the_model_in_memory_at_each_step(tmp_path, monkeypatch):

@@ -168,6 +168,19 @@ def make_tiny_pixtral(folder):
     return folder
 
 
+def tiny_smolvlm():
+    import torch
+    import transformers
+
+    processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False)
+    config = transformers.AutoConfig.from_pretrained(SMOLVLM)
+    small = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config.vision_config.update(small)
+    config.text_config.update(small | {"num_key_value_heads": 2, "head_dim": 16})
+    torch.manual_seed(0)
+    return transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.float32), processor
+
+
 def smolvlm_with_template(template, folder):
     """The same weights."""
     from huggingface_hub import snapshot_download
