@@ -85,6 +85,11 @@ def test_slides_keep_a_title_that_they_share():
     assert read(*(text(70, 750, "Results", size=30) + body(k) for k in range(3)))[::3] == ["Results"] * 3
 
 
+def test_a_footer_after_rotated_text_is_a_line_of_its_own():
+    axis = "BT /F 10 Tf 0 1 -1 0 300 300 Tm (Volts) Tj ET\n"
+    assert read(*(body(k) + axis + text(295, 60, f"Page {k + 1}") for k in range(4)))[2::3] == ["Volts"] * 4
+
+
 def test_footnotes_that_count_like_the_pages_stay():
     notes = [f"{k + 1} See the book on {TOPICS[k]}." for k in range(4)]
     assert read(*(body(k) + text(70, 90, note, size=8) for k, note in enumerate(notes)))[2::3] == notes

@@ -85,7 +85,7 @@ def _unmerged(line: re.Match[str], box: Callable[[int], Any]) -> Iterator[tuple[
 
     def are_apart(a: Any, b: Any) -> bool:
         side = max(a[2] - a[0], a[3] - a[1], b[2] - b[0], b[3] - b[1])
-        return (a[1] > b[3] or b[1] > a[3]) and math.dist(a[:2], b[:2]) > 3 * side
+        return bool((a[1] > b[3] or b[1] > a[3]) and math.dist(a[:2], b[:2]) > 3 * side)
 
     first, last = line.start(), line.end() - 1
     if are_apart(box(first), box(last)):
