@@ -9,7 +9,7 @@ from coherence_eval.authoring.leaks import without_captions
 from coherence_eval.authoring.pdf import read_pdf
 from coherence_eval.authoring.pdf.sentences import sentence_ends
 
-pytest.importorskip("pypdfium2")
+pdfium = pytest.importorskip("pypdfium2")
 
 PICTURE = "[picture]"
 PIXELS = random.Random(0).randbytes(100 * 50).hex()
@@ -85,9 +85,11 @@ def test_slides_keep_a_title_that_they_share():
     assert read(*(text(70, 750, "Results", size=30) + body(k) for k in range(3)))[::3] == ["Results"] * 3
 
 
-def test_a_footer_after_rotated_text_is_a_line_of_its_own():
-    axis = "BT /F 10 Tf 0 1 -1 0 300 300 Tm (Volts) Tj ET\n"
-    assert read(*(body(k) + axis + text(295, 60, f"Page {k + 1}") for k in range(4)))[2::3] == ["Volts"] * 4
+def test_a_footer_is_a_line_of_its_own_where_pdfium_gives_no_line_break(monkeypatch):
+    unicode = pdfium.raw.FPDFText_GetUnicode
+    monkeypatch.setattr(pdfium.raw, "FPDFText_GetUnicode", lambda *where: max(unicode(*where), ord(" ")))
+    pages = [text(70, 400, f"On {TOPICS[k]}.") + text(300, 60, f"Page {k + 1}") for k in range(4)]
+    assert read(*pages) == [f"On {topic}." for topic in TOPICS[:4]]
 
 
 def test_footnotes_that_count_like_the_pages_stay():
