@@ -81,7 +81,8 @@ def ends_thinking(text: str) -> bool:
 
 
 def leaves_thinking_open(text: str) -> bool:
-    return _split(text).left_open
+    # A thought that begins with a word such as "element" reads as if its tag were only spoken of.
+    return _split(text).left_open or bool(_FIRST_OPENS.match(text.lstrip()) and not _FIRST_CLOSES.search(text))
 
 
 def is_marker(token: str) -> bool:

@@ -29,7 +29,7 @@ def export(
     *,
     format: Literal["trl", "verl", "sharegpt"],
     output: Path,
-    exclude: tuple[str, ...] = (),
+    exclude: Annotated[tuple[str, ...], Parameter(metavar="DATA")] = (),
     shuffles: int | None = None,
     validation: float = 0,
     seed: int = 0,

@@ -33,6 +33,7 @@ class Overlap:
 class EvaluationSets:
     def __init__(self, named: Sequence[str], images_root: Path | None) -> None:
         """Each is DATA or BENCHMARK:DATA. `images_root` serves those that have no folder of pictures of their own."""
+        self.size = 0
         self.faults: list[Fault] = []
         self._texts, self._pictures = KnownTexts(), KnownPictures()
         self._find_picture = lru_cache(REMEMBERED_PICTURES)(self._pictures.find)
@@ -76,6 +77,7 @@ class EvaluationSets:
                 f"none of its pictures can be read, so none could be left out ({unreadable[0].cause}): "
                 f"put them in {dataset.sources[0].images_root}, or link to them from there"
             )
+        self.size += len(dataset.entries)
         self.faults += [*dataset.faults, *unreadable]
 
 

@@ -44,6 +44,8 @@ class Exporter:
         say(*self._benchmark.official.notes if self._benchmark.official else ())
         self._policy = api_model(self._benchmark, options).policy
         self._dataset = Dataset(self._benchmark, data_files(self._benchmark, data), self._selection.images_root)
+        if self._folder.path == self._dataset.sources[0].path.parent:
+            raise UsageError(f"the rows would be mixed with the data files in {output}: choose another --output")
         self._entries = self._dataset.sample(self._selection.limit)
         self._report = Report(recipe, len(self._entries), list(self._dataset.faults))
         self._store_once = lru_cache(REMEMBERED_PICTURES)(self._store)
@@ -63,14 +65,19 @@ class Exporter:
         return self._report
 
     def _without_overlap(self) -> list[Entry]:
-        sets, kept = EvaluationSets(self._recipe.exclude, self._selection.images_root), []
-        self._report.not_compared = sets.faults
+        sets = EvaluationSets(self._recipe.exclude, self._selection.images_root)
+        self._report.compared_with, self._report.not_compared = sets.size, sets.faults
 
-        def compare(entry: Entry) -> Overlap | None:
-            return sets.overlap(self._benchmark.show(self._dataset.item(entry), None))
+        def compare(entry: Entry) -> tuple[int, Overlap | None]:
+            item = self._dataset.item(entry)
+            return hash((document_of(item), item.title)), sets.overlap(self._benchmark.show(item, None))
 
-        for entry, overlap in for_each(self._entries, compare, "comparing"):
-            if overlap:
+        compared = [result for _, result in for_each(self._entries, compare, "comparing")]
+        # The other parts of an article go with it.
+        articles = {article: overlap for article, overlap in compared if overlap and overlap.shares == "article"}
+        kept = []
+        for entry, (article, own) in zip(self._entries, compared, strict=True):
+            if overlap := own or articles.get(article):
                 self._report.excluded.append((entry, overlap))
             else:
                 kept.append(entry)
@@ -94,8 +101,9 @@ class Exporter:
                 file = validation if document_of(item) in for_validation else train
                 for example in self._examples(item, entry.source.name, stored):
                     file.add(self._format.row(example, file.count))
-        if not train.count:
-            raise UsageError(f"no item could be exported for training: {self._report.invalid[-1]}")
+        if not train.count or (for_validation and not validation.count):
+            split = "validation" if train.count else "training"
+            raise UsageError(f"no item could be exported for {split}: {self._report.invalid[-1]}")
         self._report.rows = {file.path.name: file.count for file in (train, validation) if file.count}
 
     def _examples(self, item: Item[Article], domain: str, stored: _Stored) -> Iterator[Example]:
@@ -104,7 +112,7 @@ class Exporter:
             tokens = estimate_text_tokens(request) + sum(stored[picture][1] for picture in request.pictures)
             self._report.longest = max(self._report.longest, (tokens, item.key))
             parts = with_pictures(request, lambda picture: stored[picture][0]).parts
-            yield Example(item.key, domain, parts, board.answer)
+            yield Example(f"{domain}/{item.key}", parts, board.answer)
 
     def _store_all(self, entry: Entry) -> _Stored | Fault:
         try:

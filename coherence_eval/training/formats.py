@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from coherence_eval.files import Json
 from coherence_eval.messages import Part, Picture, Text
-from coherence_eval.runners.chat import defuse
+from coherence_eval.runners.chat import defuse, encodable
 
 # The model is unknown here, so these are the trainers' own markers and the usual shapes of control tokens.
 _CONTROL_TOKEN = re.compile(
@@ -20,7 +20,7 @@ _CONTROL_TOKEN = re.compile(
 @dataclass(frozen=True)
 class Example:
     id: str
-    domain: str
+    """The item's domain and its key. A JSON reader would turn a key alone into a date if it looked like one."""
     parts: list[Part]
     """The prompt. Each picture has the absolute path of its exported file."""
     answer: list[int]
@@ -37,8 +37,11 @@ class Format:
 
     def row(self, example: Example, number: int) -> Json:
         images = [part.path for part in example.parts if isinstance(part, Picture)]
-        shared = {"images": images, "answer": example.answer, "id": _as_text(example.id)}
-        return self.own_columns(example, number) | shared | {"domain": _as_text(example.domain)}
+        return self.own_columns(example, number) | {
+            "images": images,
+            "answer": example.answer,
+            "id": encodable(example.id),
+        }
 
 
 def _trl(example: Example, number: int) -> Json:

@@ -4,6 +4,7 @@ from array import array
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from coherence_eval.authoring.likeness import MAX_HASH_DISTANCE, Outline, outline, same_picture
 from coherence_eval.authoring.pictures import MAX_STORED_SIDE
@@ -12,6 +13,8 @@ from coherence_eval.messages import Picture
 
 _MAX_COMPARED = 16
 """Slides and screenshots of one program can share an outline by the hundred, so only the nearest are decoded."""
+_MAX_COLOUR_SHIFT = 3  # of 255; copying a picture keeps its mean colour
+_BLANK_SHARE = 0.995
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +47,32 @@ class KnownPictures:
             return name
         pixels = images.preview(picture, MAX_STORED_SIDE)
         for known in self._nearest(outline(pixels)):
-            if same_picture(pixels, images.preview(known.picture, MAX_STORED_SIDE)):
+            if _is_copy(pixels, images.preview(known.picture, MAX_STORED_SIDE)):
                 return self._names[known.fingerprint]
         return None
 
     def _nearest(self, own: Outline) -> list[Seen]:
-        def distance(known: Seen) -> int:
-            return sum(abs(a - b) for a, b in zip(own.colours, known.outline.colours, strict=True))
-
         differing = np.asarray(self._bits) ^ np.uint64(own.bits)
         for _ in range(MAX_HASH_DISTANCE):
             differing &= differing - np.uint64(1)  # Clears the lowest bit that is set.
-        close = (self._seen[place] for place in np.flatnonzero(differing == 0))
-        return sorted((known for known in close if known.outline.resembles(own)), key=distance)[:_MAX_COMPARED]
+        shifts = {}
+        for place in np.flatnonzero(differing == 0).tolist():
+            mine, theirs = _comparable(own.cells(), self._seen[place].outline.cells())
+            shift = np.asarray(mine, int) - np.asarray(theirs, int)
+            if np.abs(shift.mean(axis=(0, 1))).max() <= _MAX_COLOUR_SHIFT:
+                shifts[place] = np.abs(shift).sum()
+        return [self._seen[place] for place in sorted(shifts, key=shifts.__getitem__)[:_MAX_COMPARED]]
+
+
+def _is_copy(one: Image.Image, other: Image.Image) -> bool:
+    # All nearly blank pictures look alike, so only equal pixels count.
+    if all(max(each.convert("L").histogram()) >= _BLANK_SHARE * each.width * each.height for each in (one, other)):
+        return one.size == other.size and one.tobytes() == other.tobytes()
+    return same_picture(*_comparable(one, other))
+
+
+def _comparable(one: Image.Image, other: Image.Image) -> tuple[Image.Image, Image.Image]:
+    """Both without their colours if either has none."""
+    if any(each.convert("HSV").getchannel("S").getbbox() is None for each in (one, other)):
+        return one.convert("L").convert("RGB"), other.convert("L").convert("RGB")
+    return one, other

@@ -1,22 +1,38 @@
-"""Recognising an article by its words, whatever its case, spacing, punctuation and title."""
+"""Recognising an article by its letters and digits, whatever its case, spacing and punctuation."""
 
 import re
 import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-# A line that goes on in lower case was only wrapped.
-_SENTENCE_END = re.compile(r"[.!?。;؟।]|\n(?![ \t]*+[a-z])")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
-_MIN_SENTENCE, _MIN_SHARED = 12, 80  # bytes
+_WORD = 8  # bytes in a uint64
+_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64)
+_SHINGLE = _WORD * len(_MULTIPLIERS)
+"""Texts are compared by their overlapping runs of this many bytes, which are about seven English words."""
+_SHORT, _SAMPLING = 512, 16
+"""Of a known article that has more shingles than the first, one in so many is kept."""
+_MIN_SHARED, _MIN_SHARE, _NEARLY_ALL = 240, 0.4, 0.9
 _MAX_ARTICLES = 5
-"""A sentence that more articles have is a site's boilerplate."""
+"""What more articles have is a site's boilerplate, unless it is nearly all that they have."""
+
+
+@dataclass(frozen=True)
+class _Index:
+    """The known shingles in order, and what is known of each."""
+
+    shingles: NDArray[np.uint64]
+    owners: NDArray[np.uint32]
+    is_boilerplate: NDArray[np.bool_]
+    sizes: list[float]
+    """By article, without its boilerplate."""
 
 
 class KnownTexts:
@@ -24,68 +40,84 @@ class KnownTexts:
 
     def __init__(self) -> None:
         self._names: list[str] = []
-        self._marks: dict[int, str] = {}
-        self._hashes, self._sizes, self._owners = array("Q"), array("I"), array("I")
+        self._wholes: dict[int, str] = {}
+        self._edges: dict[int, str | None] = {}
+        self._shingles, self._owners, self._weights = array("Q"), array("I"), array("I")
 
     def add(self, passages: Sequence[str], name: str) -> None:
-        article = _Article(passages)
-        if article.whole is None or article.whole in self._marks:
+        letters = list(map(_letters, passages))
+        if not (text := b"".join(letters)) or _hash(text) in self._wholes:
             return
-        for mark in (article.whole, article.edge(0, "first"), article.edge(-1, "last")):
-            if mark is not None:
-                self._marks.setdefault(mark, name)
-        self._hashes.extend(article.sentences)
-        self._sizes.extend(article.sentences.values())
-        self._owners.extend([len(self._names)] * len(article.sentences))
+        self._wholes[_hash(text)] = name
+        for edge in _edges(letters, first=b"<", last=b">"):
+            self._edges[edge] = None if edge in self._edges else name
+        shingles = _shingles(text)
+        weight = _SAMPLING if len(shingles) > _SHORT else 1
+        kept = shingles[shingles <= np.uint64(2**64 // weight - 1)]
+        self._shingles.frombytes(kept.tobytes())
+        self._owners.extend([len(self._names)] * len(kept))
+        self._weights.append(weight)
         self._names.append(name)
 
     def find(self, passages: Sequence[str]) -> str | None:
-        """A known article with the same text, a part that continues it, or one that holds half of the shorter one."""
-        article = _Article(passages)
+        """A known article that has the same text, continues or precedes this one, or shares much of it."""
+        letters = list(map(_letters, passages))
+        text = b"".join(letters)
         # Where `build` cuts a document, one part ends with the passage that the next begins with.
-        for mark in (article.whole, article.edge(0, "last"), article.edge(-1, "first")):
-            if mark in self._marks:
-                return self._marks[mark]
-        hashes, owners, known_sizes = self._index
-        wanted = np.fromiter(article.sentences, np.uint64)
-        starts, ends = (hashes.searchsorted(wanted, side).tolist() for side in ("left", "right"))
+        neighbours = filter(None, map(self._edges.get, _edges(letters, first=b">", last=b"<")))
+        return self._wholes.get(_hash(text)) or next(neighbours, None) or self._sharing_much(_shingles(text))
+
+    def _sharing_much(self, shingles: NDArray[np.uint64]) -> str | None:
+        index, own_size = self._index, len(shingles)
+        if not len(index.shingles):
+            return None
+        starts = index.shingles.searchsorted(shingles).clip(max=len(index.shingles) - 1)
         shared: Counter[int] = Counter()
-        own_size = 0
-        for size, start, end in zip(article.sentences.values(), starts, ends, strict=True):
-            if end - start <= _MAX_ARTICLES:
-                own_size += size
-                for place in range(start, end):
-                    shared[int(owners[place])] += size
+        for start in starts[index.shingles[starts] == shingles].tolist():
+            near = slice(start, start + _MAX_ARTICLES)
+            owners = index.owners[near][index.shingles[near] == index.shingles[start]].tolist()
+            if index.is_boilerplate[start]:
+                own_size -= self._weights[owners[0]]
+            else:
+                shared.update({owner: self._weights[owner] for owner in owners})
         for owner, size in shared.most_common():
-            if size >= max(_MIN_SHARED, min(own_size, known_sizes[owner]) / 2):
+            known_size = index.sizes[owner]
+            is_enough = size >= max(_SHINGLE, min(_MIN_SHARED, _NEARLY_ALL * known_size))
+            if is_enough and size >= _MIN_SHARE * min(own_size, known_size):
                 return self._names[owner]
         return None
 
     @cached_property
-    def _index(self) -> tuple[NDArray[np.uint64], NDArray[np.uint32], list[float]]:
-        """The sentences in order, the article of each, and each article's size without boilerplate."""
-        order = np.argsort(self._hashes)
-        hashes, sizes, owners = (np.asarray(column)[order] for column in (self._hashes, self._sizes, self._owners))
-        is_own = hashes.searchsorted(hashes, "right") - hashes.searchsorted(hashes) <= _MAX_ARTICLES
-        return hashes, owners, np.bincount(owners, sizes * is_own, len(self._names)).tolist()
+    def _index(self) -> _Index:
+        order = np.argsort(self._shingles, kind="stable")
+        shingles, owners = np.asarray(self._shingles)[order], np.asarray(self._owners)[order]
+        _, alike = np.unique(shingles, return_inverse=True)
 
+        def count(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+            return np.bincount(owners[chosen], minlength=len(self._names))
 
-class _Article:
-    def __init__(self, passages: Sequence[str]) -> None:
-        pieces = [list(map(_letters, _SENTENCE_END.split(unicodedata.normalize("NFKC", text)))) for text in passages]
-        self._passages = [b"".join(sentences) for sentences in pieces]
-        self.whole = _hash(whole) if (whole := b"".join(self._passages)) else None
-        self.sentences = {_hash(one): len(one) for passage in pieces for one in passage if len(one) >= _MIN_SENTENCE}
-
-    def edge(self, place: int, role: str) -> int | None:
-        """None where it is too short to tell, or recurs within the article as a refrain does."""
-        passage = self._passages[place]
-        is_telling = len(passage) >= 2 * _MIN_SENTENCE and self._passages.count(passage) == 1
-        return _hash(f"{role}:".encode() + passage) if is_telling else None
+        is_common = np.bincount(alike)[alike] > _MAX_ARTICLES
+        is_a_version = count(is_common) > _NEARLY_ALL * np.bincount(owners, minlength=len(self._names))
+        is_boilerplate = np.bincount(alike, ~is_a_version[owners])[alike] > _MAX_ARTICLES
+        return _Index(shingles, owners, is_boilerplate, (count(~is_boilerplate) * np.asarray(self._weights)).tolist())
 
 
 def _letters(text: str) -> bytes:
-    return _NOT_A_LETTER.sub("", text.casefold()).encode()
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text).casefold()).encode()
+
+
+def _edges(passages: list[bytes], *, first: bytes, last: bytes) -> list[int]:
+    """The outer passages under these marks, unless one is short or recurs as a refrain does."""
+    marked = ((first, passages[0]), (last, passages[-1]))
+    return [_hash(mark + edge) for mark, edge in marked if len(edge) >= _SHINGLE and passages.count(edge) == 1]
+
+
+def _shingles(text: bytes) -> NDArray[np.uint64]:
+    """The distinct hashes of its runs of bytes."""
+    if (count := len(text) - _SHINGLE + 1) < 1:
+        return np.array([], np.uint64)
+    runs = np.ndarray((count, len(_MULTIPLIERS)), np.uint64, text, strides=(1, _WORD))
+    return np.unique(runs @ _MULTIPLIERS)
 
 
 _hash = xxhash.xxh3_64_intdigest

@@ -23,6 +23,8 @@ class Report:
     recipe: Recipe
     selected: int
     invalid: list[Fault]
+    compared_with: int = 0
+    """The number of evaluation items."""
     not_compared: list[Fault] = field(default_factory=list)
     """What could not be read in the evaluation sets."""
     excluded: list[tuple[Entry, Overlap]] = field(default_factory=list)
@@ -64,7 +66,8 @@ class Report:
             return "The items were not compared with an evaluation set: --exclude DATA does that."
         shared = Counter(overlap.shares for _, overlap in self.excluded)
         kinds = f": {shared['article']:,} by the article, {shared['picture']:,} by a picture alone" if shared else ""
-        return f"Excluded {shared.total():,} of {several(self.selected, 'item')} that overlap an evaluation set{kinds}."
+        known = several(self.compared_with, "evaluation item")
+        return f"Excluded {shared.total():,} of {several(self.selected, 'item')} for overlap with {known}{kinds}."
 
 
 def _section(heading: str, faults: list[Fault]) -> list[str]:

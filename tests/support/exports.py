@@ -18,7 +18,13 @@ def rows_in(folder="out", split="train"):
 
 
 def ids_in(folder="out", split="train"):
-    return [row["id"] for row in rows_in(folder, split)]
+    return list(map(key_of, rows_in(folder, split)))
+
+
+def key_of(row):
+    domain, key = row["id"].split("/")
+    assert domain == "cooking"
+    return key
 
 
 def prompt_of(row):

@@ -6,8 +6,10 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
+from coherence_eval.messages import Picture
+from coherence_eval.training.known_pictures import KnownPictures, look_at
 from coherence_eval.training.known_texts import KnownTexts
 from tests.support.data import SHARED, make_dataset, read_json, read_lines, write_lines
 from tests.support.exports import ids_in
@@ -47,7 +49,10 @@ def test_a_shared_article_and_a_shared_picture_are_left_out_and_counted(export, 
     shutil.copy(evaluation / "images/cooking-0/2.png", data / "images/cooking-1/0.png")
     result = export("--exclude", evaluation)
     assert (result.code, ids_in()) == (0, ["cooking-2"])
-    assert "Excluded 2 of 3 items that overlap an evaluation set: 1 by the article, 1 by a picture alone." in result.out
+    assert (
+        "Excluded 2 of 3 items for overlap with 3 evaluation items: 1 by the article, 1 by a picture alone."
+        in result.out
+    )
     listed = [(one["id"], one["shares"], one["with"][-9:]) for one in read_json("out/export-report.json")["excluded"]]
     assert listed == [("cooking-0", "article", "cooking-2"), ("cooking-1", "picture", "cooking-0")]
     assert len(list(Path("out/images").glob("*/*"))) == 3
@@ -59,6 +64,37 @@ def test_a_picture_is_known_when_resized_recompressed_or_turned_by_exif(export, 
     photograph("cooking-1/0.png").rotate(90, expand=True).save(data / "images/cooking-2/2.png", "JPEG", exif=exif)
     export("--exclude", evaluation, "--max-pixels", 100)
     assert ids_in() == ["cooking-0"]
+
+
+def test_the_other_parts_of_a_shared_article_go_with_it(export, evaluation, edit):
+    edit(0, prose("cooking-2/1.png"), url_id="guide", title="Guide")
+    edit(2, url_id="guide", title="Guide")
+    export("--exclude", evaluation)
+    assert ids_in() == ["cooking-1"]
+
+
+def labelled(text, colour="white", side=224):
+    ImageDraw.Draw(picture := Image.new("RGB", (side, side), colour)).text((8, 8), text, fill="black")
+    return picture
+
+
+@pytest.mark.parametrize(
+    ("known", "other", "is_found"),
+    [
+        (photograph(1), photograph(1).convert("L"), True),
+        (photograph(1).convert("L"), photograph(1), True),
+        (labelled("1"), labelled("1").convert("RGBA"), True),
+        (labelled("1"), labelled("2"), False),
+        (labelled("", "#102030"), labelled("", "#102031"), False),
+        (labelled("item 1", "#c0c0ff", 64), labelled("item 1", "#c0d0ff", 64), False),
+        (labelled("item 1-2", side=64), labelled("item 3-2", side=64), False),
+    ],
+)
+def test_a_copy_in_grey_is_known_and_plain_pictures_are_told_apart(known, other, is_found):
+    known.save("known.png")
+    other.save("other.png")
+    (pictures := KnownPictures()).add(look_at(Picture("known.png")), "known")
+    assert bool(pictures.find(Picture("other.png"))) == is_found
 
 
 def test_several_sets_and_another_benchmark_are_excluded_together(export, evaluation, edit, data, tmp_path):
@@ -78,34 +114,39 @@ def test_an_evaluation_set_that_cannot_be_read_whole_is_never_passed_over_silent
     assert (result.code, "none of its pictures can be read" in result.err) == (2, True)
 
 
-FOOTER = prose("footer", 30)
+def template(number):
+    steps = ("Chop the onions and the garlic", "Fry them until they are golden", "Add water and cover the pan")
+    return [f"Recipe {number}, step {k}: {step}, as the picture below shows." for k, step in enumerate(steps)]
+
+
+FOOTER, NAVIGATION = prose("footer", 30), "Subscribe to our newsletter for more recipes like these"
 KNOWN = [prose(1), prose(2), prose(3)]
 CHINESE = "先把冬瓜去皮，切成长条。再把肉末和葱姜搅拌均匀！卷好以后摆在盘子里。上锅蒸十五分钟左右；最后淋上芡汁即可。"
+ARTICLES = {
+    "restyled": ([textwrap.fill(f"**{text.upper()}**", 30).replace(".", "") for text in KNOWN], "known"),
+    "edited": ([KNOWN[1].replace("pan", "pot", 4), "A new sentence stands here.", KNOWN[0]], "known"),
+    "an excerpt": ([KNOWN[1]], "known"),
+    "contained": ([prose(4, 200), *KNOWN, prose(5, 200)], "known"),
+    "the next part": ([KNOWN[2], prose(6, 100)], "known"),
+    "short and wrapped": (["新的开头。", textwrap.fill(CHINESE.replace("，", ","), 9)], "chinese"),
+    "one more version": ([prose("manual", 40), "Thanks"], "version 0"),
+    "with a site's footer": ([prose("site 1") + " One more step.", FOOTER], "site 1"),
+    "only a site's footer": ([prose(9, 3), FOOTER], None),
+    "only a site's navigation": ([prose(9), NAVIGATION], None),
+    "a quotation": ([prose(7), KNOWN[1][:200], prose(8)], None),
+    "from the same template": (template(2), None),
+    "no text": (["", ""], None),
+}
 
 
-@pytest.mark.parametrize(
-    ("passages", "found"),
-    [
-        ([textwrap.fill(text.upper(), 30) for text in KNOWN], "known"),
-        ([f"**{text}**".replace(" ", "\u00a0") for text in KNOWN[::-1]], "known"),
-        ([KNOWN[0].replace("pan", "pot", 2), "A new sentence stands here.", textwrap.fill(KNOWN[1], 30)], "known"),
-        ([KNOWN[1][:400]], "known"),
-        ([prose(4, 200), *KNOWN, prose(5, 200)], "known"),
-        ([KNOWN[2], prose(6, 100)], "known"),
-        (["新的开头。", CHINESE.replace("，", ",").replace("十五", "二十")], "chinese"),
-        ([prose(7), KNOWN[1][:200], prose(8)], None),
-        ([prose(9, 3), FOOTER], None),
-        ([prose("site 1", 3) + " One more step.", FOOTER], "site 1"),
-        (["", ""], None),
-    ],
-    ids="rewrapped restyled edited excerpt contained next-part chinese quotation footer with-footer no-text".split(),  # noqa: SIM905
-)
-def test_an_article_is_known_by_its_sentences(passages, found):
-    texts = KnownTexts()
-    for name, known in {"known": KNOWN, "chinese": [CHINESE], "empty": ["", ""]}.items():
-        texts.add(known, name)
+@pytest.mark.parametrize("name", ARTICLES)
+def test_an_article_is_known_by_its_words(name):
+    texts, (passages, found) = KnownTexts(), ARTICLES[name]
+    for known, article in {"known": KNOWN, "chinese": [CHINESE], "empty": ["", ""], "recipe": template(1)}.items():
+        texts.add(article, known)
     for number in range(6):
-        texts.add([prose(f"site {number}", 3), FOOTER], f"site {number}")
+        texts.add([NAVIGATION, prose(f"site {number}"), FOOTER], f"site {number}")
+        texts.add([prose("manual", 40), f"Version {number}"], f"version {number}")
     assert texts.find(passages) == found
 
 

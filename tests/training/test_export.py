@@ -16,7 +16,7 @@ from coherence_eval.store.lock import Lock
 from coherence_eval.training.sampling import held_out
 from tests.support.clones import make_clone
 from tests.support.data import make_dataset, read_json, read_lines, write_lines
-from tests.support.exports import FORMATS, MARKERS, files_in, ids_in, prompt_of, rows_in
+from tests.support.exports import FORMATS, MARKERS, files_in, ids_in, key_of, prompt_of, rows_in
 
 
 def sent(seen):
@@ -48,7 +48,7 @@ def test_each_shuffle_is_a_new_order_whose_answer_restores_the_article(export, d
     assert export("--shuffles", 8, format=format).code == 0
     originals = {row["data_id"]: row for row in read_lines(data / "jsonl/cooking.jsonl")}
     for row in rows_in():
-        true = [(data / f"images/{row['id']}/{index}.png").read_bytes() for index in originals[row["id"]]["answer"]]
+        true = [(data / f"images/{key_of(row)}/{index}.png").read_bytes() for index in originals[key_of(row)]["answer"]]
         assert [Path(row["images"][index]).read_bytes() for index in row["answer"]] == true
         target = {
             "trl": lambda row: row["completion"][0]["content"][0]["text"],
@@ -134,6 +134,16 @@ def test_invalid_rows_and_damaged_pictures_are_named_and_the_rest_is_exported(ex
     assert (result.code, ids_in()) == (1, ["cooking-2"])
     assert "cooking.jsonl:1: answer must" in result.err
     assert f"cooking.jsonl:2: {damaged}" in result.err
+
+
+def test_a_validation_split_is_never_left_empty(export, data):
+    export("--validation", 0.3)
+    (data / f"images/{ids_in(split='validation')[0]}/0.png").unlink()
+    assert "no item could be exported for validation" in export("--validation", 0.3).err
+
+
+def test_the_rows_are_not_written_among_the_data_files(cli, data):
+    assert "would be mixed" in cli("export", data, "--format", "trl", "--output", data / "jsonl").err
 
 
 def test_an_export_replaces_an_earlier_one_and_nothing_else(export):

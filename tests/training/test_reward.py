@@ -37,6 +37,7 @@ quick = settings(max_examples=60)
         (f"[2, 0, 1, {'9' * 5000}]", 0),
         ("[2, 0, 1, 3]\nrun would not find this answer either.", 0),
         ("<think>It must be\n[2, 0, 1, 3]", 0),
+        ("<think> element 2 is first\n[2, 0, 1, 3]", 0),
         ("[THINK]It must be\n[2, 0, 1, 3]", 0),
         ("<think>a</think>[2, 0, 1, 3]\n<think>Yes: [2, 0, 1, 3]", 0),
         ("<think>[2, 0, 1, 3]</think>", 0),
