@@ -55,7 +55,7 @@ def same_picture(a: Image.Image, b: Image.Image) -> bool:
     Copying disturbs every edge a little. A change of content disturbs one place a lot.
     """
     resized = a.size != b.size
-    a, b = _at_one_size(a, b, _FINE_SIDE)
+    a, b = _at_one_size(a, b, _FINE_SIDE if resized else 2 * _FINE_SIDE)
     if not _roughly_alike(a, b):
         return False
     first, second = _levels(a.convert("L")), _levels(b.convert("L"))

@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+from coherence_eval.authoring.listings import cell_as_html
+
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="400" height="100"><circle cx="50" cy="50" r="40"/></svg>'
 
 
@@ -64,3 +66,8 @@ def test_version_3_is_read_and_broken_notebooks_are_reported(project, encoded):
         "other.ipynb": "not a notebook: its cells are missing or malformed",
         "torn.ipynb": "not a notebook: its JSON is broken",
     }
+
+
+@pytest.mark.parametrize("call", ['Image("img/my pot.png")', 'savefig(f"pot_{n}.png")', "savefig('pot.pdf')"])
+def test_a_pictures_whole_name_goes_from_the_code(call):
+    assert "pot" not in cell_as_html(call)

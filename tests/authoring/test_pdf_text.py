@@ -54,6 +54,7 @@ HEADERS = {
     "the page's own title": lambda k: text(70, 710, f"Chapter {k + 1}. {TOPICS[k].upper()}"),
     "small": lambda k: text(70, 710, f"On {TOPICS[k]}", size=8),
     "in the margin": lambda k: text(70, 765, f"On {TOPICS[k]}"),
+    "larger than the body": lambda k: text(70, 770, ["Before", "Before", "During", "After"][k], size=13),
     "two lines": lambda k: text(70, 722, "A Book of Tea", f"On {TOPICS[k]}"),
     "footer with a roman number": lambda k: text(70, 90, ["iii", "iv", "v", "vi"][k]) + text(400, 90, TOPICS[-k]),
     "footer above the number": lambda k: text(70, 90, f"On {TOPICS[k]}", size=8) + text(300, 60, f"- {k + 1} -"),
@@ -79,6 +80,10 @@ def test_a_heading_or_a_sentence_at_the_top_of_every_page_stays(first, size, y):
 def test_a_line_that_opens_every_page_under_the_header_stays():
     pages = [text(70, 765, "A Book of Tea") + text(70, 710, "You will need") + body(k) for k in range(4)]
     assert read(*pages)[::3] == ["You will need"] * 4
+
+
+def test_a_line_of_the_body_that_ends_every_page_stays():
+    assert read(*(text(70, 640, f"Pick the {topic}.", "Click Next.") for topic in TOPICS))[0].endswith("Click Next.")
 
 
 def test_slides_keep_a_title_that_they_share():
@@ -127,6 +132,15 @@ def test_the_body_right_under_a_caption_stays():
     assert read(picture(70, 500) + text(70, 485, "Figure 1: Water.", *PROSE)) == [PICTURE, " ".join(PROSE)]
 
 
+def test_short_lines_of_the_body_are_no_part_of_a_caption_beside_them():
+    caption = "Figure 1: Water as it comes out of the tap in the morning"
+    assert read(picture(70, 500) + text(70, 485, caption, "Boil it.")) == [PICTURE, "Boil it."]
+    assert read(text(70, 622, "Boil it.", caption) + picture(70, 500)) == ["Boil it.", PICTURE]
+    before = "When the water has come to the boil, then you should"
+    page = text(70, 620, before) + picture(70, 500) + text(70, 485, "Figure 1: Water", "pour it.")
+    assert read(page) == [f"{before} pour it.", PICTURE]
+
+
 @pytest.mark.parametrize("after", ["", text(70, 440, "Figure 2: Tea") + picture(70, 330)], ids=["alone", "captioned"])
 def test_a_lettered_list_under_a_picture_stays(after):
     page = picture(70, 500) + text(70, 485, "(a) Boil the water.", "(b) Pour it.") + after
@@ -138,6 +152,8 @@ def test_a_lettered_list_under_a_picture_stays(after):
     [
         ("Pour the water", "over the leaves. Wait.", ["Pour the water over the leaves.", PICTURE, "Wait."]),
         ("Add a tea, e.g.", "Assam (Fig. 2). Wait.", ["Add a tea, e.g. Assam (Fig. 2).", PICTURE, "Wait."]),
+        ("Heat it to", "90 degrees. Wait.", ["Heat it to 90 degrees.", PICTURE, "Wait."]),
+        ("Fill the kettle. Press", "Start. Wait.", ["Fill the kettle. Press Start.", PICTURE, "Wait."]),
         ("Brewing the tea", "Pour the water.", ["Brewing the tea", PICTURE, "Pour the water."]),
         ("Save as", "Type a name.", ["Save as", PICTURE, "Type a name."]),
         ("- add the milk", "- add the sugar.", ["- add the milk", PICTURE, "- add the sugar."]),

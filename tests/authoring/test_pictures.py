@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
@@ -66,7 +67,8 @@ def test_screenshots_of_one_dialog_are_kept_and_their_copies_are_not(project):
 
 def test_a_trimmed_photograph_is_the_same_picture_and_a_marked_one_is_not(project):
     photograph = project.drawn(1).resize((16, 12)).resize((200, 150), Image.Resampling.BICUBIC)
-    photograph = Image.blend(photograph, Image.effect_noise(photograph.size, 60).convert("RGB"), 0.3)
+    grain = np.random.default_rng(0).normal(128, 60, (150, 200)).clip(0, 255).astype(np.uint8)
+    photograph = Image.blend(photograph, Image.fromarray(grain).convert("RGB"), 0.3)
     assert same_picture(photograph, photograph.crop((3, 2, 199, 149)))
     marked = photograph.copy()
     ImageDraw.Draw(marked).line((50, 50, 70, 60), fill="white", width=3)

@@ -1,5 +1,7 @@
 """The lines that belong to a picture: its caption, its sub-label, and text drawn in the figure."""
 
+from itertools import pairwise
+
 from coherence_eval.authoring.leaks import FIGURE_LABEL, FIRST_SUB_LABEL, SUB_LABEL, has_label_and_caption
 from coherence_eval.authoring.pdf.layout import BodyStyle, Box, Illustration, Line, Page, Picture, rows
 from coherence_eval.authoring.pdf.sentences import ends_sentence
@@ -36,6 +38,9 @@ class _Finder:
         self._body = body
         self._lines = sorted(page.lines, key=lambda line: -line.top)
         self._pictures = [each for each in page.pictures if max(each.width, each.top - each.bottom) >= _MIN_POINTS]
+        self._page_wraps = any(
+            line.text[0].islower() and body.is_next_line(above, line) for above, line in pairwise(page.lines)
+        )
         self._captioned: set[Picture] = set()
 
     def stacks_of(self, picture: Picture) -> list[_Stack]:
@@ -126,12 +131,20 @@ class _Finder:
         if filled < max(each.width for each in [*stack, line]) - size:
             return False
         if line.text[0].islower() or last.text[-1] in ",-":
-            return True
+            return not ends_sentence(last.text, line.text) and filled >= self._unfinished_width(picture)
+        if not self._page_wraps and abs(line.centre - last.centre) >= 1:
+            return False
         above_and_below = (each.width for each in self._lines if each.shares_columns(last) and each.is_sized(size))
         measure = max(above_and_below, default=0) if ends_sentence(last.text) else 0
         return filled >= 0.85 * max(picture.width, measure) or (
             abs(line.centre - last.centre) < 1 and line.left > last.left + size
         )
+
+    def _unfinished_width(self, picture: Picture) -> float:
+        """Of the line above the picture, if its sentence may go on below the caption. Otherwise 0."""
+        above = [line for line in self._lines if line.middle > picture.top and line.shares_columns(picture)][-1:]
+        is_open = above and self._is_prose(above[0]) and not above[0].bold and above[0].text[-1].isalnum()
+        return min(above[0].width, picture.width) if is_open else 0
 
     def _opens_caption(self, line: Line, between: list[_Stack]) -> bool:
         if has_label_and_caption(line.text):
@@ -142,7 +155,7 @@ class _Finder:
         return not any(
             self._body.is_next_line(above, line) and above.is_sized(line.size) and self._is_prose(above)
             for above in self._lines
-            if not any(above in stack for stack in between)
+            if not any(above in stack for stack in between) and not ends_sentence(above.text)
         )
 
     def _is_anothers(self, caption: Line, picture: Picture) -> bool:

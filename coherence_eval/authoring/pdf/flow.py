@@ -24,6 +24,7 @@ _OPEN_END = re.compile(
 # These also end labels, as in "Save as".
 _LIKELY_OPEN_END = re.compile(r"\s(?:to|with|by|from|for|at|as|that|is|are|was|were|called|named)$")
 _MAX_LABEL_WORDS = 4
+_MAX_NUMBERING = 12  # characters, as in "Exercise 12."
 _MAX_CJK_LABEL = 20  # characters
 
 
@@ -130,13 +131,14 @@ def _continues(first: _Passage, second: _Passage, wrapped: list[Line]) -> bool:
         return False
     is_full = _is_full(last, line, wrapped)
     is_lower_case = line.text.lstrip('("“‘')[:1].islower()
+    is_long = len(last.text.split()) > _MAX_LABEL_WORDS
     if last.bold != line.bold and not (is_full and is_lower_case):
         return False
     rest = " ".join(each.text for each in second.lines)
     comes_to_an_end = any(sentence_ends(rest)) or rest[-1] in ":："
     if _OPEN_END.search(last.text) and (comes_to_an_end or is_full or is_lower_case):
         return True
-    if is_lower_case:
+    if is_lower_case or (line.text[0].isdigit() and (is_long or _LIKELY_OPEN_END.search(last.text))):
         return is_full or (comes_to_an_end and (len(first.lines) > 1 or " " in last.text))
     if len(first.lines) == 1 and (_LIST_MARKER.match(last.text) or last.text.istitle() or last.text.isupper()):
         return bool(is_full and CJK.match(last.text[-1]) and comes_to_an_end)
@@ -146,6 +148,8 @@ def _continues(first: _Passage, second: _Passage, wrapped: list[Line]) -> bool:
 
 
 def _reads_as_unfinished(text: str) -> bool:
+    if any(end > _MAX_NUMBERING for end in sentence_ends(text)):
+        return True  # The line's other sentence has its full stop.
     if CJK.match(text[-1]):
         return "。" in text or "，" in text or len(text) > _MAX_CJK_LABEL
     return len(text.split()) > _MAX_LABEL_WORDS and bool(_LIKELY_OPEN_END.search(text))

@@ -16,6 +16,7 @@ from coherence_eval.authoring.pdf.sentences import ends_sentence
 
 # Of the page's height.
 _MARGIN = 0.06
+_HEADER_ZONE = 0.07  # further in, a large line that recurs is a heading
 _WIDE_MARGIN = 0.09
 _EDGE_ZONE = 0.25
 _MAX_SIZE = 0.026  # a slide's title is larger
@@ -182,12 +183,16 @@ def _constant(pages: list[Page], page_rows: list[list[list[Line]]], body: BodySt
         is_heading = _STEP.match(line.text) or line.size > _MAX_ENLARGEMENT * body.size
         return re.sub(r"\d+", "0", line.text) if in_margin and not is_heading else line.text
 
+    def stands_apart(line: Line, page: Page) -> bool:
+        in_margin = min(line.bottom, page.height - line.top) < _MARGIN * page.height
+        return in_margin or not any(body.is_next_line(line, one) or body.is_next_line(one, line) for one in page.lines)
+
     outermost = [
         {
             line: repeating(line, page)
             for row in each[:1] + each[-1:]
             for line in row
-            if line.size <= max(_MAX_SIZE * page.height, body.size)
+            if line.size <= max(_MAX_SIZE * page.height, body.size) and stands_apart(line, page)
         }
         for page, each in zip(pages, page_rows, strict=True)
     ]
@@ -204,6 +209,13 @@ class _Signs:
     def __init__(self, pages: list[Page], edges: list[_Edge], body: BodyStyle, numbered: dict[Line, bool]) -> None:
         self._pages, self._body, self._numbered = pages, body, numbered
         self._texts = {(edge.page, edge.at_top, line.text) for edge in edges for line in edge.lines}
+        self._header_sizes = {
+            line.size
+            for edge in edges
+            for line in edge.lines
+            if edge.depth < _HEADER_ZONE and line.size <= _MAX_SIZE * pages[edge.page].height
+            if self._recurs(line, edge)
+        }
         outermost = {edge.lines[0] for edge in edges}
         self._titles: dict[str, list[tuple[int, Line]]] = defaultdict(list)
         for number, page in enumerate(pages):
@@ -235,6 +247,8 @@ class _Signs:
 
     def is_heading(self, line: Line, edge: _Edge) -> bool:
         if self._numbered.get(line):
+            return False
+        if edge.depth < _HEADER_ZONE and line.size in self._header_sizes:
             return False
         if line.size > min(_MAX_ENLARGEMENT * self._body.size, _MAX_SIZE * self._pages[edge.page].height):
             return True
