@@ -148,7 +148,7 @@ def _continues(first: _Passage, second: _Passage, wrapped: list[Line]) -> bool:
 
 
 def _reads_as_unfinished(text: str) -> bool:
-    if any(end > _MAX_NUMBERING for end in sentence_ends(text)):
+    if text[-1].isalnum() and any(end > _MAX_NUMBERING for end in sentence_ends(text)):
         return True  # The line's other sentence has its full stop.
     if CJK.match(text[-1]):
         return "。" in text or "，" in text or len(text) > _MAX_CJK_LABEL
