@@ -143,6 +143,7 @@ def test_large_pictures_are_decoded_one_at_a_time_and_small_ones_together():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+@pytest.mark.slow
 def test_two_pictures_of_the_largest_size_are_checked_within_2_gb(tmp_path):
     data = make_dataset(tmp_path / "d", 1, pictures=2)
     first, second = sorted((data / "images").rglob("*.png"))

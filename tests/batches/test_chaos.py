@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.batch_runs import bodies, slow, timeless
+from tests.support.batch_runs import bodies, timeless
 from tests.support.batches.server import DROP, TORN, After
 from tests.support.data import DOMAINS, item_of, make_dataset, read_json
 from tests.support.processes import finished, spawn
@@ -53,7 +53,8 @@ class Chaos:
         return self.endings.pop() if self.endings and self.dice.random() < 0.6 else "completed"
 
 
-@pytest.mark.parametrize("runner", ["api", *slow("anthropic", "gemini")])
+@pytest.mark.parametrize("runner", ["api", "anthropic", "gemini"])
+@pytest.mark.slow
 def test_the_records_are_a_live_runs_and_each_call_is_billed_once(server, cli, tmp_path, runner):
     data = make_dataset(tmp_path / "many", items=150, domains=DOMAINS, pictures=2)
     tries, answers = Counter(), Counter()

@@ -70,6 +70,7 @@ def interrupting(step):
 
 
 @pytest.mark.parametrize("change", ["torn line", "renamed file"])
+@pytest.mark.slow
 def test_a_signal_at_any_step_of_a_resume_loses_nothing(cli, run, server, data, change):
     run()
     expected, lines = read_lines(FILE), FILE.read_bytes().splitlines(keepends=True)

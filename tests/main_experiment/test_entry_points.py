@@ -16,6 +16,7 @@ def call(module, *flags):
 
 
 @pytest.mark.shared
+@pytest.mark.slow
 def test_the_script_scores_100_percent_on_real_articles_by_their_pictures_and_a_rerun_is_free(server, tmp_path):
     oracle, command_lines = Oracle(SHARED / "illustrated"), []
 

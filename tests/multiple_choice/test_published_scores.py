@@ -46,6 +46,7 @@ def test_the_counts_and_every_parse_are_the_authors(cli, name, figures):
             assert (record["prediction"] if record["status"] == "ok" else None) == row["official_parsed"]
 
 
+@pytest.mark.slow
 def test_blinks_validation_figure_of_all_19_models(cli):
     theirs = rows_of("blink/val_predictions.jsonl.gz")
     published = dict(re.findall(r"([\w.-]+)\s(\d\d\.\d\d)\b", (OUTPUTS / "blink/SOURCE").read_text()))

@@ -26,6 +26,7 @@ def by_sight(oracle):
 
 
 @pytest.mark.shared
+@pytest.mark.slow
 def test_the_real_articles_get_the_same_predictions_on_every_route(cli, server, native_keys):
     data, predictions = SHARED / "illustrated", []
     server.respond = by_sight(Oracle(data))

@@ -123,6 +123,7 @@ def test_the_verdict_agrees_with_its_interval_and_is_not_moved_by_later_items():
 
 
 @pytest.mark.shared
+@pytest.mark.slow
 def test_real_models_are_told_apart_from_a_tenth_of_the_items():
     pairs = list(combinations(stopping.read_models(SHARED / "published-outputs/blink/correct.csv"), 2))
     wide = [pair for pair in pairs if abs(stopping.gap_between(*pair)) >= 10]

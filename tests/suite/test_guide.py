@@ -18,6 +18,7 @@ from tests.support.suites import write_suite
 LABELS = ("Large & 100% sure", "Medium_2", "Small #3", "Ours (7B)", "Ours $α$", "Base")
 
 
+@pytest.mark.slow
 def test_four_commands_give_a_pdf_with_the_tables_and_the_figure(
     cli, providers, server, other_server, monkeypatch, tmp_path
 ):

@@ -48,6 +48,7 @@ def test_bad_options_are_refused_before_a_request(flags, said, run, server):
     assert said in result.err
 
 
+@pytest.mark.slow
 def test_checkpoints_form_one_curve_in_any_order(run, cli, data, server, capsys):
     Path("board.toml").write_text('tracker = "tensorboard"\nstep = 1000')
     result = run("--tag", "lora-step-1000", "--config", "board.toml")

@@ -97,6 +97,7 @@ def test_the_leaderboard_marks_protocols_and_has_the_benchmarks_own_column(cli, 
     expect(page.locator("tbody td").last).to_have_text("50.00%[50.0, 50.0]")
 
 
+@pytest.mark.slow
 def test_five_models_by_6161_items_load_under_5_mb_at_first(cli, tmp_path, open_report):
     path = make_dataset(tmp_path / "d", 1, pictures=6) / "jsonl/cooking.jsonl"
     (row,) = read_lines(path)
