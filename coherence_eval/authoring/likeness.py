@@ -10,7 +10,6 @@ from scipy import ndimage
 
 MAX_HASH_DISTANCE = 6  # of 64 bits
 
-_CELLS = (4, 4)
 _FINE_SIDE = 1_024  # a tick in a full screen's checkbox still shows
 _ROUGH_SIDE = 64
 _JPEG_BLOCK = 8  # px; within one, colours bleed
@@ -32,10 +31,7 @@ _Levels = NDArray[np.float32]
 @dataclass(frozen=True, slots=True)
 class Outline:
     bits: int  # a 64-bit perceptual hash
-    colours: bytes  # each cell's, as RGB
-
-    def cells(self) -> Image.Image:
-        return Image.frombytes("RGB", _CELLS, self.colours)
+    colours: bytes  # 4 x 4 px of RGB
 
     def resembles(self, other: "Outline") -> bool:
         # The hash is blind to colour, and colour can be all that tells raw from cooked.
@@ -45,7 +41,7 @@ class Outline:
 
 
 def outline(image: Image.Image) -> Outline:
-    colours = image.resize(_CELLS, Image.Resampling.BOX).convert("RGB")
+    colours = image.resize((4, 4), Image.Resampling.BOX).convert("RGB")
     return Outline(int(str(imagehash.phash(image)), 16), colours.tobytes())
 
 

@@ -1,5 +1,7 @@
 """--exclude finds an evaluation set's articles and pictures by their content."""
 
+import base64
+import io
 import random
 import shutil
 import textwrap
@@ -13,6 +15,7 @@ from coherence_eval.training.known_pictures import KnownPictures, look_at
 from coherence_eval.training.known_texts import KnownTexts
 from tests.support.data import SHARED, make_dataset, read_json, read_lines, write_lines
 from tests.support.exports import ids_in
+from tests.support.quizzes import choice_row, write_table
 from tests.support.siblings import make_sibling
 
 
@@ -103,6 +106,14 @@ def test_several_sets_and_another_benchmark_are_excluded_together(export, evalua
         shutil.copy(data / "images/cooking-2/1.png", picture)
     assert export("--exclude", evaluation, "--exclude", "alignmmbench:other").code == 0
     assert ids_in() == ["cooking-1"]
+
+
+def test_a_picture_inside_a_table_is_known(export, data):
+    photograph(1).save(data / "images/cooking-0/0.png")
+    photograph(1).resize((200, 150)).save(buffer := io.BytesIO(), "PNG")
+    write_table(Path("quiz.tsv"), [choice_row(1, image=base64.b64encode(buffer.getvalue()).decode())])
+    assert export("--exclude", "choice:quiz.tsv").code == 0
+    assert ids_in() == ["cooking-1", "cooking-2"]
 
 
 def test_an_evaluation_set_that_cannot_be_read_whole_is_never_passed_over_silently(export, evaluation):

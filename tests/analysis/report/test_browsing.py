@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import pytest
+
 from tests.analysis.test_errors import verdict
 from tests.support.browser import expect
 from tests.support.data import make_dataset, read_lines, write_lines
