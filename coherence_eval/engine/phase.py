@@ -164,6 +164,7 @@ def _execute(
         else:
             executor = by_function if can.batched else live
             executor(runner, model, reasking, allowance, progress).run(pending)
-    # The next phase's model may need this one's memory.
-    del runner
-    gc.collect()
+    if not can.remote:
+        # The next phase's model may need this one's memory.
+        del runner
+        gc.collect()
