@@ -40,7 +40,14 @@ class Entry:
 class Dataset:
     """Rows are copied to a temporary file, so memory stays flat and editing the data cannot disturb a run."""
 
-    def __init__(self, benchmark: Benchmark[Any], files: list[Path], images_root: Path | None = None) -> None:
+    def __init__(
+        self,
+        benchmark: Benchmark[Any],
+        files: list[Path],
+        images_root: Path | None = None,
+        advice: str = "see --benchmark",
+    ) -> None:
+        """`advice` is for a user whose files hold no item of this benchmark."""
         self._benchmark, self._spool = benchmark, Spool()
         self._tables: dict[Source, Table] = {}
         self._shared_groups: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
@@ -53,9 +60,7 @@ class Dataset:
             self._read(source)
         if not self.entries:
             cause = (
-                f"{self.faults[0]} (is it {benchmark.name} data? see --benchmark)"
-                if self.faults
-                else f"{files[0]} is empty"
+                f"{self.faults[0]} (is it {benchmark.name} data? {advice})" if self.faults else f"{files[0]} is empty"
             )
             raise DataError(f"no valid item: {cause}")
 

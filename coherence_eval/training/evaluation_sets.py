@@ -55,7 +55,8 @@ class EvaluationSets:
         kind, data = (kind, Path(path)) if path and kind.lower() in BUILT_IN else (Selection.benchmark, Path(name))
         benchmark = open_benchmarks(kind, with_implied_options(Options(Selection(kind)), data).variant)[0]
         files = data_files(benchmark, data)
-        dataset = Dataset(benchmark, files, None if os.path.isdir(benchmark.images_root(files[0])) else images_root)
+        root = None if os.path.isdir(benchmark.images_root(files[0])) else images_root
+        dataset = Dataset(benchmark, files, root, "name another benchmark as NAME:DATA")
         benchmark.survey(dataset.items())
         look = lru_cache(REMEMBERED_PICTURES)(_look)
 

@@ -116,6 +116,13 @@ def test_a_picture_inside_a_table_is_known(export, data):
     assert ids_in() == ["cooking-1", "cooking-2"]
 
 
+def test_another_benchmarks_data_gets_advice_that_export_can_follow(export):
+    write_lines(Path("quiz.jsonl"), [choice_row(1)])
+    excluded, exported = export("--exclude", "quiz.jsonl"), export(source="quiz.jsonl")
+    assert (excluded.code, "name another benchmark as NAME:DATA" in excluded.err) == (2, True)
+    assert (exported.code, "export takes no other" in exported.err) == (2, True)
+
+
 def test_an_evaluation_set_that_cannot_be_read_whole_is_never_passed_over_silently(export, evaluation):
     (evaluation / "images/cooking-1/1.png").unlink()
     result = export("--exclude", evaluation)
