@@ -26,31 +26,37 @@ def compare(
     format: Format = "text",
     output: Path | None = None,
 ) -> int:
-    """Paired tests between models, on the items that both saw. More than four runs are ranked.
+    """Test whether models differ, with paired tests on the items that both were asked.
+
+    With more than four runs, it prints a ranking instead of every pair.
 
     Example: coherence-eval compare results --baseline step-1000 --metric kendall --fail-if-worse
 
     Parameters
     ----------
     results
-        Two or more result folders, or one that holds several. A positive difference means that the second is higher.
+        Two or more result folders, or one folder that holds several runs. The default is ./results. A positive
+        difference means that the second run scored higher.
     by
-        Also test within each domain, difficulty or other grouping; or variant, for each model's variants against each
-        other. May be given several times.
+        Also test within each domain, difficulty or other grouping of the items. Use variant to test each model's
+        variants against each other. You can repeat this option.
     baseline
-        Compare each run with this one only: a path, or a tag or label among the results.
+        Compare each run only with this one. Give its path, or the tag or label of a run among the results.
     metric
-        The metric of the closing sentence, the ranking and --fail-if-worse. The first of the tables, unless given.
+        The metric that decides the closing sentence, the ranking and --fail-if-worse. The default is the first metric
+        in the tables.
     fail_if_worse
-        Exit with 3 if a run is worse than the baseline beyond noise, and with 1 if a run could not be tested.
+        Exit with code 3 if a run is significantly worse than the baseline, and with code 1 if a run could not be
+        tested.
     pairs
-        Show every pair and metric, however many runs there are. csv, tsv and json always do.
+        Show every pair of runs and every metric, however many runs there are. The csv, tsv and json formats always do.
     common_items
-        Count only the items that all the runs saw, so that runs on different items can be ranked together.
+        Count only the items that all the runs were asked, so that runs on different items can be ranked together.
     format
-        csv, tsv and json give differences on a scale of 0 to 1, or a judge's own.
+        The output format. The csv, tsv and json formats give differences on a scale of 0 to 1, or on the judge's own
+        scale for a judged metric.
     output
-        Write to this file instead of printing.
+        Write the tables to this file instead of printing them.
     """
     from coherence_eval.analysis.comparison import NOTHING_IN_COMMON, compare_pairs, record_parts
     from coherence_eval.analysis.comparison_tables import comparison_tables

@@ -19,22 +19,23 @@ def report(
     images_root: ImagesRoot = None,
     errors: Path | None = None,
 ) -> int:
-    """Write a static HTML report that works offline and can be moved.
+    """Write a static HTML report, which works offline and can be moved to another folder or machine.
 
     Example: coherence-eval report results --output report
 
     Parameters
     ----------
     results
-        Result folders or files, ours or the published harness's. ./results, unless given.
+        Result folders or files, written by this tool or by the published COHERENCE harness. The default is ./results.
     output
-        The folder for index.html and its files. With --single-file, the page or its folder: ./report.html, unless set.
+        The folder for index.html and its files. With --single-file, give the HTML file or its folder; the default is
+        then ./report.html.
     single_file
-        Write one page that can be mailed, with the whole overview and 200 items in under 20 MB.
+        Write a single HTML file that you can send by email. It holds the whole overview and 200 items in under 20 MB.
     data
-        The dataset, for articles and pictures. Our results remember theirs.
+        The dataset to take the articles and pictures from. Results written by this tool already record their dataset.
     errors
-        The folder that `errors --judge` wrote, if it is not in its usual place.
+        The folder that `errors --judge` wrote. You need this only if the folder is not in its default place.
     """
     from coherence_eval.analysis.report.single_file import write_single_file
     from coherence_eval.analysis.report.site import write_report

@@ -30,30 +30,32 @@ def stats(
     format: Format = "text",
     output: Path | None = None,
 ) -> int:
-    """Tables of scores, with counts and 95% intervals.
+    """Print tables of scores, with item counts and 95% confidence intervals.
 
     Example: coherence-eval stats results --by domain --by benchmark --mark-best --format latex
 
     Parameters
     ----------
     results
-        Result folders or files, ours or the published harness's. ./results, unless given.
+        Result folders or files, written by this tool or by the published COHERENCE harness. The default is ./results.
     by
-        domain, difficulty, task or another grouping; variant for ablations; benchmark for all in one. Repeatable.
+        Break the scores down by domain, difficulty, task or another grouping of the items. Use variant to compare
+        ablations, and benchmark to put all benchmarks in one table. You can repeat this option.
     metrics
-        Show only these, in this order, such as exact,kendall. Rows are ranked by the first.
+        Show only these metrics, in this order, such as exact,kendall. The rows are ranked by the first one.
     intervals
-        Show the 95% intervals.
+        Show the 95% confidence intervals.
     mark_best
-        Put each column's best score in bold, and underline the second.
+        Put each column's best score in bold, and underline the second best.
     published
-        A CSV of others' scores, with the columns model, group, metric and value, and optionally benchmark and source.
+        Add scores that others have published, from a CSV file with the columns model, group, metric and value. The
+        columns benchmark and source are optional.
     common_items
-        Score every run of a task on only the items that all of them saw.
+        Score the runs of each task only on the items that all of them were asked.
     format
-        latex and png have a paper's wide layout.
+        The output format. The latex and png formats use a wide layout that suits a paper.
     output
-        Write to this file instead of printing.
+        Write the tables to this file instead of printing them.
     """
     from coherence_eval.analysis.item_sets import on_common_items
     from coherence_eval.analysis.metric_choice import check_metrics
