@@ -15,9 +15,12 @@ def main() -> int:
     translation.add_run_flags(parser, batch_size=256)
     translation.add_vllm_flags(parser, max_model_len=40000, tensor_parallel_size=8)
     parser.add_argument(
-        "--ablation_mode", choices=["both", "text_only", "image_only"], default="both", help="what is kept"
+        "--ablation_mode",
+        choices=["both", "text_only", "image_only"],
+        default="both",
+        help="the input that the model keeps; both runs the two ablations",
     )
-    parser.add_argument("--seed", type=int, default=42, help="each attempt's seed derives from it")
+    parser.add_argument("--seed", type=int, default=42, help="the base from which each attempt's seed is derived")
     arguments = parser.parse_args()
     keywords = translation.vllm_keywords(arguments) | {"ablation": arguments.ablation_mode, "seed": arguments.seed}
     return translation.evaluate(arguments, f"vllm:{arguments.model_path}", **keywords)

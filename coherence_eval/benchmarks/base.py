@@ -132,7 +132,9 @@ class Metric:
 
     def __post_init__(self) -> None:
         if self.bounds is not None and not (len(self.bounds) == 2 and -inf < self.bounds[0] < self.bounds[1] < inf):
-            raise UsageError(f"the metric {self.name} has the bounds {self.bounds}: give two finite numbers, rising")
+            raise UsageError(
+                f"the metric {self.name} has the bounds {self.bounds}: give two finite numbers, the lower one first"
+            )
 
     @property
     def limits(self) -> tuple[float, float] | None:

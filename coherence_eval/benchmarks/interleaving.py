@@ -28,7 +28,9 @@ _PLACE = re.compile(f"{_MARK}([0-9]+){_MARK}(?:\\s*</picture>)?")
 @dataclass(frozen=True)
 class InterleavingOptions(PromptOption):
     own_pictures: bool | None = option(
-        None, "MMIE and InterleavedBench: ask for pictures, not descriptions. On for Gemini's image models, unless set."
+        None,
+        "MMIE and InterleavedBench: ask the model for pictures, not descriptions of them. "
+        "On by default for Gemini's image models.",
     )
 
     @property

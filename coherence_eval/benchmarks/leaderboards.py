@@ -117,7 +117,7 @@ def _numbers(rows: Sequence[Row]) -> list[int]:
 _WEIGHTED_AVERAGE = Column(
     Metric("weighted_average", "Weighted avg"),
     _weighted_figure,
-    "the leaderboard's AVG, in which SA, PBL and MSR weigh as in the whole dataset",
+    "the leaderboard's AVG, which weights SA, PBL and MSR by their sizes in the whole dataset",
     ranks=True,
 )
 _ALIGNMENT_SCORE = Column(
@@ -134,7 +134,7 @@ _MMMU_PRO_OVERALL = Combined(
     Metric("combined", "Combined"),
     _mmmu_pro_overall,
     (*_STANDARD, *_VISION),
-    "the mean of standard-10 and vision at their better prompts",
+    "the mean of standard-10 and vision, each with its better prompt",
 )
 _ACCURACY = {"accuracy": "Overall"}
 

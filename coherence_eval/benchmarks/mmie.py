@@ -57,7 +57,7 @@ _TASKS = {
 
 @dataclass(frozen=True)
 class MmieOptions(OfficialOption, RubricOption, InterleavingOptions):
-    official_cut: bool | None = option(None, "MMIE: cut what the judge sees at three pictures, as --official does.")
+    official_cut: bool | None = option(None, "MMIE: truncate the judge's input at three pictures, as --official does.")
 
 
 class Mmie(Benchmark[Question]):

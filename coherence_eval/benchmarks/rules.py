@@ -14,17 +14,18 @@ ALWAYS_RECORDED: dict[str, tuple[str, str]] = {
 """A manifest of this benchmark and phase that does not name the rule is older than it, and so is on the old one."""
 
 OLD_RULES = {
-    ILLUSTRATOR_INPUTS: "its illustrator is not given the pictures that an item edits or composes; under another "
-    "--illustrator-tag it gets them",
-    DISTRACTORS: "its distractors are not those of new runs, unless those are given --rules-from with its results",
+    ILLUSTRATOR_INPUTS: "its illustrator is not given the pictures that an item edits or composes; use another "
+    "--illustrator-tag to send them",
+    DISTRACTORS: "its distractors differ from those of new runs; to give a new run the same ones, pass these results "
+    "to --rules-from",
     PICTURE_BYTES: "pictures that its benchmark gives as bytes skip the image policy",
-    JUDGE_PICTURES: "its judge is sent the pictures' paths; under another --judge-tag it gets the pictures",
-    PICTURE_PLACES: "its chat template moves the pictures away from their labels, so its scores are wrong; under "
-    "another --tag (or --judge-tag) they stay in place",
-    TASK_SENTENCE: "its prompt does not tell the model the task of each category, as it does under another --tag",
-    CANDIDATE_LIMIT: "its judge saw only some pictures of misses over --max_candidate_images, which an analysis in "
-    "another folder skips",
-    THINKING: "its judge or illustrator is shown some of the model's thinking, but not under another --judge-tag "
-    "(or, where pictures are drawn, --illustrator-tag)",
+    JUDGE_PICTURES: "its judge is sent the pictures' paths; use another --judge-tag to send the pictures",
+    PICTURE_PLACES: "its chat template moves the pictures away from their labels, so its scores are wrong; use "
+    "another --tag (or --judge-tag) to keep them in place",
+    TASK_SENTENCE: "its prompt does not tell the model the task of each category; use another --tag to include it",
+    CANDIDATE_LIMIT: "its judge saw only some of the pictures of misses that exceed --max_candidate_images; an "
+    "analysis in another folder skips those misses",
+    THINKING: "its judge or illustrator is shown some of the model's thinking; use another --judge-tag "
+    "(or, where pictures are drawn, --illustrator-tag) to hide it",
     THINKING_REASKS: "replies whose only answer is a draft now count as unreadable, but are not asked for again",
 }

@@ -19,17 +19,24 @@ def print_table(grouping: str) -> int:
     parser = new_parser(
         f"main_experiment.stats_accuracy_by_{grouping}", f"Scores by {grouping}.", "--output_tsv table.tsv"
     )
-    parser.add_argument("--results_dir", type=Path, default="results", help="searched for result files")
+    parser.add_argument("--results_dir", type=Path, default="results", help="the folder to search for result files")
     parser.add_argument(
-        "--benchmark_subset_dir", type=Path, help="only its ids count; else datasets/jsonl, if it is there"
+        "--benchmark_subset_dir",
+        type=Path,
+        help="count only the items in this folder's data files; if not given, those in datasets/jsonl, if it exists",
     )
-    parser.add_argument("--sort_by", choices=["model", "overall"], default="model", help="the rows' order")
+    parser.add_argument(
+        "--sort_by", choices=["model", "overall"], default="model", help="the column to sort the rows by"
+    )
     parser.add_argument("--descending", action="store_true", help="reverse the order")
-    parser.add_argument("--num_workers", type=int, help="accepted, but one process is quick enough")
+    parser.add_argument("--num_workers", type=int, help="accepted for compatibility, and ignored")
     parser.add_argument(
-        "--output_png", type=Path, default=f"results/{grouping}_exact_kendall_table.png", help="the picture"
+        "--output_png",
+        type=Path,
+        default=f"results/{grouping}_exact_kendall_table.png",
+        help="where to write the table as a picture",
     )
-    parser.add_argument("--output_tsv", type=Path, help="the table as tab-separated values")
+    parser.add_argument("--output_tsv", type=Path, help="where to write the table as tab-separated values")
     arguments = _parse_with_aliases(parser)
 
     from coherence_eval.analysis import formats, tables
@@ -44,7 +51,7 @@ def print_table(grouping: str) -> int:
     runs, coverage = _within_subset(runs, arguments.benchmark_subset_dir)
     if not runs:
         raise UsageError(
-            f"no COHERENCE result in {arguments.results_dir} has an id of the data: check --benchmark_subset_dir"
+            f"no COHERENCE result in {arguments.results_dir} shares an id with the data: check --benchmark_subset_dir"
         )
     runs.sort(key=lambda run: run.title, reverse=arguments.descending)
     if arguments.sort_by == "overall":

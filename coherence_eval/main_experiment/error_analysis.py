@@ -14,27 +14,41 @@ def main() -> int:
         f"{__doc__} {translation.REMOTE_CODE_NOTICE}",
         "--result_dir results/my-model --vllm_model_path Qwen/Qwen3-VL-32B-Instruct",
     )
-    parser.add_argument("--result_dir", type=Path, required=True, help="searched for result files")
+    parser.add_argument("--result_dir", type=Path, required=True, help="the folder to search for result files")
     judge = parser.add_mutually_exclusive_group(required=True)
     judge.add_argument("--vllm_model_path", help="the judge's folder or Hub id")
     judge.add_argument("--judge", help="any other judge, such as api:NAME")
-    parser.add_argument("--output_jsonl", type=Path, help="else in RESULT_DIR_error_analysis")
-    parser.add_argument("--output_summary", type=Path, help="else in RESULT_DIR_error_analysis")
-    parser.add_argument("--tensor_parallel_size", type=int, default=8, help="GPUs for the judge")
-    parser.add_argument("--batch_size", type=int, default=128, help="requests in flight")
-    parser.add_argument("--max_model_len", type=int, default=30000, help="the context length")
-    parser.add_argument("--max_new_tokens", type=int, default=8192, help="the longest verdict")
-    parser.add_argument("--temperature", type=float, default=0.6, help="0 is greedy")
-    parser.add_argument("--top_p", type=float, default=1.0, help="nucleus sampling")
-    parser.add_argument("--max_cases", type=int, help="judge only the first so many misses")
     parser.add_argument(
-        "--max_candidate_images", type=int, default=0, help="skip misses with more pictures; 0 skips none"
+        "--output_jsonl", type=Path, help="the file of verdicts; if not given, one in RESULT_DIR_error_analysis"
     )
-    parser.add_argument("--max_parse_retries", type=int, default=1, help="re-asks for an unreadable verdict")
-    parser.add_argument("--parse_error_policy", choices=["skip", "raise"], default="skip", help="raise exits with 1")
+    parser.add_argument(
+        "--output_summary", type=Path, help="the summary file; if not given, one in the folder of the verdicts"
+    )
+    parser.add_argument("--tensor_parallel_size", type=int, default=8, help="GPUs for the judge")
+    parser.add_argument("--batch_size", type=int, default=128, help="the number of concurrent requests")
+    parser.add_argument("--max_model_len", type=int, default=30000, help="the context length")
+    parser.add_argument("--max_new_tokens", type=int, default=8192, help="the maximum number of tokens in a verdict")
+    parser.add_argument("--temperature", type=float, default=0.6, help="the sampling temperature; 0 is greedy")
+    parser.add_argument("--top_p", type=float, default=1.0, help="nucleus sampling")
+    parser.add_argument("--max_cases", type=int, help="judge only this many misses, taken from the start")
+    parser.add_argument(
+        "--max_candidate_images", type=int, default=0, help="skip misses with more pictures than this; 0 skips none"
+    )
+    parser.add_argument(
+        "--max_parse_retries", type=int, default=1, help="how many times to ask again when a verdict is unreadable"
+    )
+    parser.add_argument(
+        "--parse_error_policy",
+        choices=["skip", "raise"],
+        default="skip",
+        help="with raise, the exit code is 1 if any verdict is unreadable",
+    )
     parser.add_argument("--data", type=Path, help="the dataset, if the stored picture paths do not lead to it")
     parser.add_argument(
-        "--official", type=Path, default=translation.variable("OFFICIAL"), help="a clone, for the authors' own judging"
+        "--official",
+        type=Path,
+        default=translation.variable("OFFICIAL"),
+        help="a clone of the published harness, to judge as its authors do",
     )
     translation.add_engine_additions(parser)
     arguments = parser.parse_args()

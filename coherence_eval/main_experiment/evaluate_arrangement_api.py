@@ -10,11 +10,17 @@ from coherence_eval.problems import UsageError
 def main() -> int:
     example = "--api_model NAME --benchmark_file datasets/jsonl --output_dir results"
     parser = new_parser("main_experiment.evaluate_arrangement_api", __doc__, example)
-    parser.add_argument("--api_base", help="the API's address; else API_BASE")
-    parser.add_argument("--api_key", help="else API_KEY, which other users of the machine cannot see")
-    parser.add_argument("--api_model", default=variable("API_MODEL"), help="the model's name; else API_MODEL")
+    parser.add_argument("--api_base", help="the API's address; if not given, the variable API_BASE")
+    parser.add_argument(
+        "--api_key", help="the API key; prefer the variable API_KEY, which other users of the machine cannot see"
+    )
+    parser.add_argument(
+        "--api_model", default=variable("API_MODEL"), help="the model's name; if not given, the variable API_MODEL"
+    )
     modes = ["auto", "data_uri", "file_url", "local_path"]
-    parser.add_argument("--image_url_mode", choices=modes, default="auto", help="auto means data_uri")
+    parser.add_argument(
+        "--image_url_mode", choices=modes, default="auto", help="how pictures are sent; auto means data_uri"
+    )
     add_run_flags(parser, batch_size=8)
     arguments = parser.parse_args()
     if not arguments.api_model:

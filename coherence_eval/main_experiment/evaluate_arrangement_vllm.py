@@ -19,7 +19,7 @@ def main() -> int:
         type=int,
         choices=[0, 1],
         default=1,
-        help="0 keeps stored replies without a list on a resume",
+        help="when resuming, 1 asks again where the stored reply has no answer list, and 0 keeps that reply",
     )
     arguments = parser.parse_args()
     keywords = translation.vllm_keywords(arguments)

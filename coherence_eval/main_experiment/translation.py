@@ -29,21 +29,30 @@ def add_run_flags(parser: ArgumentParser, batch_size: int) -> None:
     output = parser.add_mutually_exclusive_group(required=True)
     output.add_argument("--output_file", type=Path, help="the result file, for one data file")
     output.add_argument("--output_dir", type=Path, help="the results' folder, for any number of data files")
-    parser.add_argument("--max_tokens", type=int, default=512, help="the longest reply")
-    parser.add_argument("--temperature", type=float, default=0.0, help="0 is greedy")
-    parser.add_argument("--batch_size", type=int, default=batch_size, help="requests in flight")
-    parser.add_argument("--max_prediction_retries", type=int, default=10, help="re-asks for a reply without a list")
-    ours = parser.add_argument_group("additions, as in `coherence-eval run --help`")
+    parser.add_argument("--max_tokens", type=int, default=512, help="the maximum number of tokens in a reply")
+    parser.add_argument("--temperature", type=float, default=0.0, help="the sampling temperature; 0 is greedy")
+    parser.add_argument("--batch_size", type=int, default=batch_size, help="the number of concurrent requests")
+    parser.add_argument(
+        "--max_prediction_retries",
+        type=int,
+        default=10,
+        help="how many times to ask again when a reply has no answer list",
+    )
+    ours = parser.add_argument_group("additional options, described in `coherence-eval run --help`")
     ours.add_argument("--official", type=Path, default=variable("OFFICIAL"))
     ours.add_argument("--upstream_prompts", "--upstream-prompts", type=Path, default=variable("UPSTREAM_PROMPTS"))
     ours.add_argument("--images_root", "--images-root", type=Path, default=variable("IMAGES_ROOT"))
-    ours.add_argument("--images", choices=["upright", "upstream"], help="upright, or upstream with --official")
+    ours.add_argument(
+        "--images",
+        choices=["upright", "upstream"],
+        help="the image policy; if not given, upright, or upstream under --official",
+    )
     ours.add_argument("--limit", type=int)
     ours.add_argument("--extra_body", "--extra-body", type=json_object, default={})
 
 
 def add_engine_additions(parser: ArgumentParser) -> None:
-    ours = parser.add_argument_group("engine additions, as in `coherence-eval run --help`")
+    ours = parser.add_argument_group("additional engine options, described in `coherence-eval run --help`")
     ours.add_argument("--engine_options", "--engine-options", type=json_object, default={})
     ours.add_argument("--processor_options", "--processor-options", type=json_object, default={})
 
@@ -76,7 +85,9 @@ def evaluate(arguments: Namespace, spec: str, *, requeue: bool = True, **keyword
     from coherence_eval.upstream.published_harness import PublishedHarness
 
     if arguments.output_file and arguments.benchmark_file.is_dir():
-        raise UsageError("--output_file holds one data file's results: name that file, or use --output_dir")
+        raise UsageError(
+            "--output_file holds one data file's results: give --benchmark_file a single file, or use --output_dir"
+        )
     passed = ("max_tokens", "temperature", "official", "upstream_prompts", "images_root", "limit", "extra_body")
     keywords |= {name: getattr(arguments, name) for name in passed} | {"concurrency": arguments.batch_size}
     keywords |= {"images": arguments.images} if arguments.images else {}

@@ -116,7 +116,7 @@ def _checked_arguments(model: Model, known: Json) -> Json:
     arguments, flag = dict(model.sampling.extra_body), model.flag("extra_body")
     if "size" in arguments and "size" not in known:
         if not (size := re.fullmatch("([0-9]{1,5})x([0-9]{1,5})", str(arguments.pop("size")))):
-            raise UsageError(f'{flag} has a size that is not like "512x512": write it so, or give width and height')
+            raise UsageError(f'{flag} has an invalid size: write it like "512x512", or give width and height')
         arguments |= {"width": int(size[1]), "height": int(size[2])}
     allowed = [name for name in known if name not in _OURS and not re.search("embeds|latents|callback", name)]
     if wrong := [name for name in arguments if name not in known or name in _OURS]:

@@ -64,7 +64,7 @@ class Replica:
 
     async def _die(self, reason: RunStopped) -> NoReturn:
         """Ray restarts an actor, and sends its requests again, only when the actor's own process has died."""
-        say(f"A replica stops: {reason}")
+        say(f"A replica is stopping: {reason}")
         try:
             await self.close()  # The next engine needs the memory that this one's workers may still hold.
         finally:

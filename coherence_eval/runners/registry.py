@@ -76,7 +76,7 @@ def check_model(model: Model) -> None:
         raise UsageError(f"{model.spec} only draws, so it can neither answer nor judge: give it as --illustrator")
     if model.runner not in RUNNERS:
         raise UsageError(
-            f"unknown runner '{model.runner}': put one of {', '.join(RUNNERS)} and a colon before the name"
+            f"unknown runner '{model.runner}': write RUNNER:NAME, where RUNNER is one of {', '.join(RUNNERS)}"
         )
     if can.names and model.name not in can.names:
         choices = " or ".join(f"{model.runner}:{name}" for name in can.names)
@@ -171,7 +171,7 @@ def _check_endpoint(model: Model) -> None:
     if native and model.transport.image_url_mode != "data_uri":
         raise UsageError(f"{model.spec} takes pictures and not paths: leave out {model.flag('image_url_mode')}")
     if key and not (key.isascii() and key.isprintable()):
-        raise UsageError(f"{variable} holds a character that no key has: paste it again")
+        raise UsageError(f"{variable} holds a character that is not valid in a key: paste it again")
     try:
         address = urlsplit(address_in_use(model))
         valid = address.scheme in ("http", "https") and address.hostname and address.port != 0

@@ -152,7 +152,7 @@ class VllmRunner:
             final = await self._generate(await self._prompts.render(Request.of("Hello")), sampling, adapted=adapted)
             seen.append({token: entry.logprob for token, entry in final.outputs[0].logprobs[0].items()})
         if seen[0] == seen[1]:
-            raise adapter.unusable("it changes no probability, so it is untrained or its weights were not placed")
+            raise adapter.unusable("it changes no probability, so it is untrained or its weights were not loaded")
 
     async def _grammar_would_prevent_thinking(self, request: Request) -> bool:
         """Only a reasoning parser holds a grammar back. A model's first tokens show whether it wants to think."""

@@ -48,7 +48,7 @@ def _access(suite: Path, spec: str, prefix: str, shared: Json, own: Json) -> Acc
     usual_address = environment(*address_variables) or shared.get(base) or api.address
     if variable := merged.get(key_option):
         if not address and (elsewhere or (prefix and not api.native)):
-            doubt = f"{elsewhere} is set, and may not be" if elsewhere else "nothing gives"
+            doubt = f"{elsewhere} is set, but might not be" if elsewhere else "the suite does not give"
             raise UsageError(f"{doubt} the address that {key_option} is for: add {base}")
         return Access(address or None, _key_in(variable, key_option), setting, _shown(variable, key_option))
     if own.get(base) and not api.native:
@@ -62,7 +62,7 @@ def _access(suite: Path, spec: str, prefix: str, shared: Json, own: Json) -> Acc
 def _key_in(variable: str, option: str) -> str:
     if key := environment(variable):
         return key
-    raise UsageError(f"{_shown(variable, option)} is not set: export the key in it")
+    raise UsageError(f"{_shown(variable, option)} is not set: set it to the API key")
 
 
 def _shown(variable: str, option: str) -> str:

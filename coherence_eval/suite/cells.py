@@ -54,7 +54,7 @@ def _refuse_shared_points(cells: list[Cell]) -> None:
         if (other := members.setdefault(cell.options.tracking, cell.member)) is not cell.member:
             raise UsageError(
                 f"{cell.member.place}: {other.tag} and {cell.member.tag} would log to one tracker_run at one step: "
-                "give each its own"
+                "give each its own step or tracker_run"
             )
 
 

@@ -112,7 +112,7 @@ class Execution:
         except (Exception, SystemExit) as error:
             cause = error.error if isinstance(error, FunctionFailed) else error
             Console().write("".join(traceback.format_exception(cause)))
-            cell.problem = f"{one_line(repr(cause), 200)}, whose traceback is on stderr"
+            cell.problem = f"{one_line(repr(cause), 200)} (the traceback is on stderr)"
 
     def _unload(self) -> None:
         with suppress(Exception):  # Its replies are stored, and the other models must go on.

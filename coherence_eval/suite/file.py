@@ -115,7 +115,7 @@ def _value(path: Path, name: str, value: Any, place: str) -> Any:
 
 def _advice(name: str, kind: str, known: Collection[str]) -> str:
     if name in CAPS:
-        return "a suite has one cap for the whole, so put it under [defaults]"
+        return "there is one cap for the whole suite, so put it under [defaults]"
     if name.endswith("api_key") or name == "key":
         return "keys belong in the environment, so name the variable with api_key_env"
     if (name, kind) in (("benchmark", "benchmarks"), ("name", "models")):
@@ -124,7 +124,7 @@ def _advice(name: str, kind: str, known: Collection[str]) -> str:
         return f"it belongs under {' or '.join(homes)}"
     if name == "benchmark":
         return "give each benchmark a [[benchmarks]] table with its name"
-    return suggestion(name, known) or "the names are those of `run --help`"
+    return suggestion(name, known) or "see `run --help` for the valid names"
 
 
 @cache

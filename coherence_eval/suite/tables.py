@@ -55,10 +55,10 @@ def dry_run_table(cells: Sequence[Cell], rehearsal: Rehearsal) -> Table:
     def state(cell: Cell) -> str:
         return " ".join([requests([cell])] * bool(due[cell]) + ["(error)"] * bool(cell.problem))
 
-    header, rows = _grid(cells, state, ["Requests", "Input tokens", "Input cost", "Most cost"], totals, requests)
+    header, rows = _grid(cells, state, ["Requests", "Input tokens", "Input cost", "Maximum cost"], totals, requests)
     notes = [
-        "These are estimates, as `check` makes them, for the items that have no reply yet. Most cost has every reply "
-        "run to its limit, and no re-ask.",
+        "These are estimates, as `check` makes them, for the items that have no reply yet. The maximum cost "
+        "assumes that every reply reaches its token limit, and that nothing is asked again.",
         *_dry_run_notes(cells, [one for dues in due.values() for one in dues]),
         *_merged((cell, f"error: {cell.problem}") for cell in cells if cell.problem),
     ]
@@ -73,14 +73,14 @@ def _require_weights(due: Sequence[Due]) -> None:
 
 def _dry_run_notes(cells: Sequence[Cell], due: Sequence[Due]) -> Iterator[str]:
     if any(one.model.flag_prefix for one in due):
-        yield "A judge's requests are included, as if every answer were a few words that no parser reads."
+        yield "A judge's requests are included, assuming that every answer is a few words that cannot be parsed."
     if any(cell.options.illustrating.illustrator for cell in cells):
         yield "Drawn pictures, and judging them, are not included."
     if unpriced := list(dict.fromkeys(one.model.spec for one in due if None in _costs([one], replies=True))):
         yield f"There are no prices for {listed(unpriced)}, so a ? stands for that part of the cost."
     caps: Caps = cells[0].options.caps
     if given := [f"{name} = {value:,}" for name, value in vars(caps).items() if value]:
-        yield f"The whole suite stops at {' or '.join(given)}, which counts what it spent before."
+        yield f"The whole suite stops at {' or '.join(given)}, including what it has already spent."
 
 
 def _grid(

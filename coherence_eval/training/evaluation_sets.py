@@ -75,7 +75,7 @@ class EvaluationSets:
                     has_readable = True
         if unreadable and not has_readable:
             raise UsageError(
-                f"none of its pictures can be read, so none could be left out ({unreadable[0].cause}): "
+                f"none of its pictures can be read, so overlap with them cannot be checked ({unreadable[0].cause}): "
                 f"put them in {dataset.sources[0].images_root}, or link to them from there"
             )
         self.size += len(dataset.entries)

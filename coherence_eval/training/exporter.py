@@ -44,7 +44,7 @@ class Exporter:
         say(*self._benchmark.official.notes if self._benchmark.official else ())
         self._policy = api_model(self._benchmark, options).policy
         files = data_files(self._benchmark, data)
-        self._dataset = Dataset(self._benchmark, files, self._selection.images_root, "export takes no other")
+        self._dataset = Dataset(self._benchmark, files, self._selection.images_root, "export takes no other benchmark")
         if self._folder.path == self._dataset.sources[0].path.parent:
             raise UsageError(f"the rows would be mixed with the data files in {output}: choose another --output")
         self._entries = self._dataset.sample(self._selection.limit)

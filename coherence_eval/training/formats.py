@@ -87,7 +87,8 @@ FORMATS = {
     "trl": Format(
         ".jsonl",
         _trl,
-        "For SFT, set max_length=None or at least {}: TRL cuts a row at 1,024 by default. GRPO cuts no prompt.",
+        "For SFT, set max_length=None or at least {}: TRL truncates rows at 1,024 by default. "
+        "GRPO does not truncate prompts.",
     ),
     "verl": Format(".parquet", _verl, "Set data.max_prompt_length={}: verl's default is 512."),
     "sharegpt": Format(

@@ -20,6 +20,6 @@ class Recipe(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.validation >= 1:
-            raise UsageError(f"--validation is a share below 1, such as 0.1, not {self.validation:g}")
+            raise UsageError(f"--validation must be a share below 1, such as 0.1, not {self.validation:g}")
         if self.shuffles and self.shuffles > MAX_SHUFFLES:
             raise UsageError(f"--shuffles must be at most {MAX_SHUFFLES:,}, not {self.shuffles:,}")

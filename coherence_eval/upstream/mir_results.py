@@ -101,7 +101,7 @@ def _start(path: Path, span: int, rows: int, skipped: int | None) -> int:
         say(f"Taking id 0 of {path.name} to be row {skipped + 1:,} of the data. --skipped-rows sets another start.")
     if not 0 <= (skipped or 0) <= rows - span:
         raise UsageError(
-            f"the ids of {path} run to {span - 1:,}, which the data's {rows:,} rows do not reach: name the file that "
+            f"the ids of {path} run to {span - 1:,}, past the end of the data's {rows:,} rows: name the file that "
             "the sampler read with --data, and check --skipped-rows"
         )
     return skipped or 0

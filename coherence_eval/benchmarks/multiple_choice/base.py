@@ -203,9 +203,9 @@ class MultipleChoice(TableBenchmark[Questions]):
         if question.options and question.answers and question.options.keys().isdisjoint(question.answers):
             yield Note(question.where, "the answer is none of the options, so it counts as wrong")
         if question.lacks_pictures:
-            yield Note(question.where, "a marker has no picture, so it stays text", concerns_request=True)
+            yield Note(question.where, "a marker has no picture, so it is sent as plain text", concerns_request=True)
         if self.options.shuffles and not self.can_rotate(question):
-            yield Note(question.where, "the options cannot be rotated, so it is asked once")
+            yield Note(question.where, "the options cannot be rotated, so the question is asked once")
 
     def _set_metrics(self, has_sets: bool) -> None:
         def fitted(metric: Metric) -> Metric:

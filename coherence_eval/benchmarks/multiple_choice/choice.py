@@ -27,7 +27,9 @@ _GROUPINGS = ("category", "l2-category", "split")
 
 @dataclass(frozen=True)
 class FileOptions(ChoiceOptions):
-    circular: bool = option(True, "choice: score the rotations of one question as a set, or else as rows.")
+    circular: bool = option(
+        True, "choice: score the rotations of one question as a set; --no-circular scores each row."
+    )
 
 
 class Choice(MultipleChoice):
@@ -74,7 +76,7 @@ class Choice(MultipleChoice):
         else:
             # As VLMEvalKit does, so that both count the same items.
             empty = {one.key: one for one in questions if "image" in one.details and not one.pictures}
-            self.notes += [Note(one.where, "the image is empty, so it is left out") for one in empty.values()]
+            self.notes += [Note(one.where, "the image is empty, so the row is left out") for one in empty.values()]
             questions = [question for question in questions if question.key not in empty]
         sets = circular_sets(questions) if self.options.circular else [[question.key] for question in questions]
         if len(sets) < len(questions):
@@ -95,7 +97,7 @@ class Choice(MultipleChoice):
         file, names = questions[0].split[0], sorted({question.split[1] for question in questions} - {""})
         if self.options.split is None:
             if len(names) > 1:
-                say(f"Note: Overall covers all the splits of {file} ({', '.join(names)}). --split takes one.")
+                say(f"Note: Overall covers all the splits of {file} ({', '.join(names)}). --split selects one.")
             return questions
         if self.options.split not in names:
             remedy = f"choose {', '.join(names)}" if names else "leave out --split"

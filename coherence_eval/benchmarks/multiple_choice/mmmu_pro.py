@@ -26,9 +26,11 @@ _FOLDERS = {_DEFAULT: "standard (10 options)", "standard-4": "standard (4 option
 @dataclass(frozen=True)
 class ProOptions(PublishedOptions):
     setting: Literal["standard-10", "standard-4", "vision"] | None = option(
-        None, "MMMU-Pro: ten options (unless set), four, or the question as a screenshot."
+        None, "MMMU-Pro: ten options (the default), four options, or the question as a screenshot."
     )
-    protocol: Literal["direct", "cot"] | None = option(None, "MMMU-Pro: cot reasons step by step; direct, unless set.")
+    protocol: Literal["direct", "cot"] | None = option(
+        None, "MMMU-Pro: cot asks for step-by-step reasoning; the default is direct."
+    )
 
 
 class MmmuPro(Published):
@@ -71,7 +73,7 @@ class MmmuPro(Published):
             question = Question(key, row[PLACE], rows.text_at(row, "question"), options, answers).without_pictures()
             return self.item(replace(question, pictures=screenshot), groups_of(row, key))
         if screenshot and "image_1" not in row:
-            raise ValueError("a screenshot, which needs --setting vision")
+            raise ValueError("the question is a screenshot, which needs --setting vision")
         question = Question(key, row[PLACE], rows.question_of(row), options, answers, rows.numbered_pictures(row))
         return self.item(question, groups_of(row, key))
 

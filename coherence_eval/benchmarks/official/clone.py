@@ -82,7 +82,7 @@ class Clone:
     def _notes(self) -> list[str]:
         if self._is_at_known_commit and not self._other_wordings:
             return []
-        where = f"is at commit {self.commit[:7]}" if self.commit else "does not tell its commit"
+        where = f"is at commit {self.commit[:7]}" if self.commit else "is at an unknown commit"
         wording = "differs, and tables will say so" if self._other_wordings else "is the same"
         checked = f"We checked {self._repository.name} at {self._repository.commit}"
         return [f"Note: {self.folder} {where}. {checked}; your clone's wording {wording}."]

@@ -36,7 +36,7 @@ def read_definitions(path: Path, names: Sequence[str]) -> Definitions:
         if name in needed or (name not in top and hasattr(builtins, name)):
             continue
         if name in conditional:
-            raise LookupError(f"it sets {name} under a condition, which cannot be followed")
+            raise LookupError(f"it sets {name} under a condition, so its value cannot be determined")
         if name not in top and not (name in names and name in nested):
             raise LookupError(f"it has no {name}" if name in names else f"it uses {name}, which cannot be read")
         needed[name] = top.get(name) or [nested[name]]

@@ -49,7 +49,8 @@ class AnthropicBatches(PostingBatches):
             elif "custom_id" not in line and state.succeeded != 0:
                 unreadable = batch["id"]
         if unreadable and not running:
-            raise self.refusal(ApiError(404, f"{unreadable} may be it, and has no results to tell by"))
+            doubt = f"{unreadable} may be the batch that was submitted, but it has no results to confirm that"
+            raise self.refusal(ApiError(404, doubt))
         return Match(lookalike=running)
 
     async def state(self, batch: str) -> BatchState:

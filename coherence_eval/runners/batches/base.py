@@ -164,7 +164,7 @@ class BatchApi(ABC):
             # Google leaves out a list that is empty.
             is_list = isinstance(page, dict) and (field in page or not page)
             if not is_list or any(entry.get("object") == "model" for entry in page.get(field) or ()):
-                raise self.refusal(ApiError(404, "the response is no list of batches"))
+                raise self.refusal(ApiError(404, "the response is not a list of batches"))
 
     async def _fetch(self, method: str, path: str, **options: Any) -> httpx2.Response:
         response = await self._send(method, path, **options)
