@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from coherence_eval.authoring.pictures import Unusable
-from coherence_eval.problems import one_line
+from coherence_eval.problems import one_line, several
 
 _MAX_LISTED = 20
 
@@ -35,7 +35,7 @@ class DocumentReport:
 
 def summary(reports: list[DocumentReport]) -> str:
     built = [report for report in reports if report.items]
-    lines = [f"Built {_totals(built)} from {len(built)} of {_count(len(reports), 'document')}"]
+    lines = [f"Built {_totals(built)} from {len(built)} of {several(len(reports), 'document')}"]
     for domain in sorted({report.domain for report in built}):
         lines.append(f"  {domain}: {_totals([report for report in built if report.domain == domain])}")
     documents = [
@@ -57,8 +57,4 @@ def _section(heading: str, entries: list[str]) -> list[str]:
 
 def _totals(reports: list[DocumentReport]) -> str:
     items, pictures = sum(len(report.items) for report in reports), sum(report.pictures for report in reports)
-    return f"{_count(items, 'item')} with {_count(pictures, 'picture')}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{several(items, 'item')} with {several(pictures, 'picture')}"

@@ -6,9 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from coherence_eval.benchmarks.markup import marked_answers
-from coherence_eval.benchmarks.thinking import after_thinking, ends_thinking
-
-__all__ = ["after_thinking", "ends_thinking", "json_object", "last", "marked_answer", "rating"]
+from coherence_eval.benchmarks.thinking import after_thinking
 
 _MOST_OBJECTS_TRIED = 50
 _STAND_IN = "{\0}"

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coherence_eval.main_experiment.translation import new_parser, variable
+from coherence_eval.config.presets import environment
+from coherence_eval.main_experiment.translation import new_parser
 from coherence_eval.problems import UsageError, spreadsheet_cell
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ def _within_subset(runs: list["Run"], subset: Path | None) -> tuple[list["Run"],
     from coherence_eval.data.readers import Fault, read_rows
     from coherence_eval.store.run import Run
 
-    usual = Path(variable("JSONL_DIR") or "datasets/jsonl")
+    usual = Path(environment("JSONL_DIR") or "datasets/jsonl")
     if subset is None and not any(usual.glob("*.jsonl")):
         return runs, []
     keys = set()

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from coherence_eval.cli.exits import COMPLETE, guarded
+from coherence_eval.config.presets import environment
 from coherence_eval.main_experiment import translation
 from coherence_eval.problems import RunStopped
 
@@ -47,7 +48,7 @@ def main() -> int:
     parser.add_argument(
         "--official",
         type=Path,
-        default=translation.variable("OFFICIAL"),
+        default=environment("OFFICIAL"),
         help="a clone of the published harness, to judge as its authors do",
     )
     translation.add_engine_additions(parser)
@@ -71,7 +72,7 @@ def main() -> int:
         judge_extra_body={} if arguments.top_p == 1 else {"top_p": arguments.top_p},
         judge_reasks=arguments.max_parse_retries,
         concurrency=arguments.batch_size,
-        images_root=translation.variable("IMAGES_ROOT"),
+        images_root=environment("IMAGES_ROOT"),
         trust_remote_code=True,
     )
     folder = arguments.output_jsonl.parent if arguments.output_jsonl else default_folder(arguments.result_dir)

@@ -3,7 +3,8 @@
 import sys
 
 from coherence_eval.cli.exits import guarded
-from coherence_eval.main_experiment.translation import add_run_flags, evaluate, new_parser, variable
+from coherence_eval.config.presets import environment
+from coherence_eval.main_experiment.translation import add_run_flags, evaluate, new_parser
 from coherence_eval.problems import UsageError
 
 
@@ -15,7 +16,7 @@ def main() -> int:
         "--api_key", help="the API key; prefer the variable API_KEY, which other users of the machine cannot see"
     )
     parser.add_argument(
-        "--api_model", default=variable("API_MODEL"), help="the model's name; if not given, the variable API_MODEL"
+        "--api_model", default=environment("API_MODEL"), help="the model's name; if not given, the variable API_MODEL"
     )
     modes = ["auto", "data_uri", "file_url", "local_path"]
     parser.add_argument(

@@ -1,12 +1,12 @@
 """From the published harness's flags to a run."""
 
 import json
-import os
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from coherence_eval.config.presets import environment
 from coherence_eval.problems import UsageError
 
 REMOTE_CODE_NOTICE = "As in the published harness, the Python code that comes with the model is trusted and run."
@@ -18,10 +18,6 @@ def new_parser(module: str, description: str, example: str) -> ArgumentParser:
     return ArgumentParser(
         command, description=description, epilog=epilog, formatter_class=ArgumentDefaultsHelpFormatter
     )
-
-
-def variable(name: str) -> str | None:
-    return os.environ.get(name, "").strip() or None
 
 
 def add_run_flags(parser: ArgumentParser, batch_size: int) -> None:
@@ -39,9 +35,9 @@ def add_run_flags(parser: ArgumentParser, batch_size: int) -> None:
         help="how many times to ask again when a reply has no answer list",
     )
     ours = parser.add_argument_group("additional options, described in `coherence-eval run --help`")
-    ours.add_argument("--official", type=Path, default=variable("OFFICIAL"))
-    ours.add_argument("--upstream_prompts", "--upstream-prompts", type=Path, default=variable("UPSTREAM_PROMPTS"))
-    ours.add_argument("--images_root", "--images-root", type=Path, default=variable("IMAGES_ROOT"))
+    ours.add_argument("--official", type=Path, default=environment("OFFICIAL"))
+    ours.add_argument("--upstream_prompts", "--upstream-prompts", type=Path, default=environment("UPSTREAM_PROMPTS"))
+    ours.add_argument("--images_root", "--images-root", type=Path, default=environment("IMAGES_ROOT"))
     ours.add_argument(
         "--images",
         choices=["upright", "upstream"],
