@@ -6,7 +6,10 @@ from typing import Any
 
 from coherence_eval.config.options import Checked, changed
 
-OFFICIAL_HELP = "A clone of the benchmark's repository: ask and judge as its authors do. Your other flags still win."
+OFFICIAL_HELP = (
+    "The path of a clone of the benchmark's repository. The model is then asked and judged as the benchmark's authors "
+    "do it. Any other flag that you give takes precedence."
+)
 
 
 def option(default: Any, help: str, variable: str | None = None) -> Any:
@@ -26,9 +29,9 @@ class OfficialOption(Checked):
 
 @dataclass(frozen=True)
 class PromptOption(Checked):
-    prompt: Path | None = option(None, "A Jinja template to use instead of our wording.")
+    prompt: Path | None = option(None, "A Jinja template to use instead of the built-in prompt.")
 
 
 @dataclass(frozen=True)
 class RubricOption(Checked):
-    judge_prompt: Path | None = option(None, "A Jinja template to use instead of our rubric.")
+    judge_prompt: Path | None = option(None, "A Jinja template to use instead of the judge's built-in rubric.")

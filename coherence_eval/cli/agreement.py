@@ -14,26 +14,27 @@ def agreement(
     scale: int = 10,
     format: Literal["text", "md", "csv", "json"] = "text",
 ) -> int:
-    """A judge's scores against human ones: errors, correlations, and fuzzy and strict accuracy.
+    """Measure how well a judge agrees with human scores: errors, correlations, and fuzzy and strict accuracy.
 
     Example: coherence-eval agreement scores.csv
 
     Parameters
     ----------
     scores
-        CSV or JSONL with a judge and a human column; or, with HUMAN, the judge's scores by id.
+        A CSV or JSONL file with a column of judge scores and a column of human scores. If you also give HUMAN, this
+        file needs only the judge's scores and their ids.
     human
-        CSV or JSONL with the human scores by id.
+        A CSV or JSONL file with the human scores and their ids.
     judge_column
-        Its name, unless that is judge, judge_score, rating or score.
+        The column that holds the judge's scores. By default, it is judge, judge_score, rating or score.
     human_column
-        Its name, unless that is human, human_score, rating or score.
+        The column that holds the human scores. By default, it is human, human_score, rating or score.
     id_column
-        Its name, unless that is id, question_id or key.
+        The column that holds the ids. By default, it is id, question_id or key.
     scale
-        The highest score. Fuzzy and strict accuracy are defined only for 10.
+        The highest possible score. Fuzzy and strict accuracy are defined only for a scale of 10.
     format
-        How to print the figures.
+        The output format.
     """
     from coherence_eval.analysis import agreement as analysis
     from coherence_eval.analysis.formats import Table, as_json

@@ -16,9 +16,9 @@ def build(docs: Path, *, output: Path, seed: int = 0, captions: bool = False) ->
     docs
         The folder that holds the documents and their pictures. Each subfolder becomes a domain.
     output
-        Where to write jsonl/, images/ and build-report.json. An earlier build there is replaced.
+        The folder to write jsonl/, images/ and build-report.json to. An earlier build in it is replaced.
     seed
-        Decides the order in which pictures are presented.
+        The seed for the order in which each item's pictures are presented.
     captions
         Keep captions in the text. They describe their pictures, which makes the items easier.
     """

@@ -18,26 +18,28 @@ def check(
     input_price: float | None = None,
     output_price: float | None = None,
     max_tokens: int = Sampling.max_tokens,
-    config: Config = (),
     presets: Loaded,
     selection: Selection = Selection(),
     variant: Variant = Variant(),
     policy: ImagePolicy = ImagePolicy(),
+    config: Config = (),
 ) -> int:
-    """Validate every item, decode every picture, and estimate the interval, tokens and cost. No model is asked.
+    """Validate a dataset, and estimate a run's confidence interval, tokens and cost.
+
+    It checks every item and decodes every picture, but sends no request to a model.
 
     Example: coherence-eval check datasets --input-price 2.5 --output-price 10
 
     Parameters
     ----------
     data
-        A data file, or a dataset's folder.
+        A data file, or the folder of a dataset.
     input_price
         The price of a million input tokens.
     output_price
         The price of a million output tokens.
     max_tokens
-        The longest reply that the run will allow.
+        The maximum number of tokens that the run will allow in a reply.
     """
     from coherence_eval.analysis.expected_interval import interval_note
     from coherence_eval.data.check import MIN_SIDE, check_data

@@ -20,7 +20,7 @@ def demo(*, output_dir: Path = Path("results-demo")) -> int:
     Parameters
     ----------
     output_dir
-        Where the results and the report go.
+        The folder for the results and the report.
     """
     from coherence_eval.analysis.formats import Table, as_text
     from coherence_eval.analysis.protocol_marks import ProtocolMarks

@@ -12,7 +12,7 @@ def download(
     split: str | None = None,
     setting: str | None = None,
 ) -> int:
-    """Fetch a benchmark from the Hugging Face Hub and unpack it. Running it again resumes.
+    """Download a benchmark from the Hugging Face Hub and unpack it. Run the same command again to resume.
 
     Set HF_TOKEN first: without a token the Hub allows 3,000 files in five minutes, and COHERENCE has 39,963 pictures.
 
@@ -21,15 +21,16 @@ def download(
     Parameters
     ----------
     benchmark
-        coherence, mir, alignmmbench, mmie, interleavedbench, mmmu, mmmu-pro, blink, muirbench, or FILE.py:CLASS.
+        The benchmark to download: coherence, mir, alignmmbench, mmie, interleavedbench, mmmu, mmmu-pro, blink or
+        muirbench. Use FILE.py:CLASS for a benchmark of your own.
     output
-        COHERENCE goes into this folder, and any other benchmark into a subfolder.
+        The folder to download to. COHERENCE goes directly into it, and any other benchmark into a subfolder.
     revision
-        A branch or commit of the Hub repository.
+        The branch or commit of the Hub repository to download.
     split
-        MMMU and BLINK: fetch only this split.
+        For MMMU and BLINK, download only this split.
     setting
-        MMMU-Pro: fetch only standard-10, standard-4 or vision.
+        For MMMU-Pro, download only this setting: standard-10, standard-4 or vision.
     """
     from coherence_eval.data.download import download_benchmark
 

@@ -29,40 +29,48 @@ def errors(
     judge_prompt: Path | None = None,
     official: Annotated[Path | None, Parameter(env_var="OFFICIAL")] = None,
     format: Literal["text", "md", "json"] = "text",
-    config: Config = (),
     presets: Loaded,
     judging: Judging = Judging(),
     caps: Caps = Caps(),
     policy: ImagePolicy = ImagePolicy(),
     transport: Transport = Transport(),
     engine: Engine = Engine(),
+    config: Config = (),
 ) -> int:
-    """The shape of each COHERENCE miss and accuracy against chance, for free; with --judge, the six error types too.
+    """Analyse the COHERENCE items that a model got wrong.
+
+    Without a judge it costs nothing, and shows the shape of each miss and how the accuracy compares with chance.
+
+    With --judge, it also classifies the misses into the six error types.
 
     Example: coherence-eval errors results --judge api:NAME --sample 300 --figure errors.pdf
 
     Parameters
     ----------
     results
-        One model's results or a folder of them, ours or the published harness's.
+        One model's results, or a folder with the results of several, written by this tool or by the published COHERENCE
+        harness.
     data
-        The dataset, for the judge's pictures. Our results remember theirs.
+        The dataset to take the judge's pictures from. Results written by this tool already record their dataset.
     output
-        The folder for the judge's verdicts. RESULTS_error_analysis, unless set.
+        The folder for the judge's verdicts. The default is RESULTS_error_analysis.
     limit
-        Judge only the first so many misses.
+        Judge only this many misses, starting from the first.
     sample
-        Judge a seeded sample of so many misses, across models and domains. A larger sample extends it.
+        Judge a seeded sample of this many misses, spread across models and domains. A larger number extends the same
+        sample.
     figure
-        Also draw the errors by model into this PDF, SVG or PNG file.
+        Also draw a chart of each model's errors, and write it to this PDF, SVG or PNG file.
     details
-        Print every table: by number of pictures, by position, and the shapes in each variant.
+        Print every table, including accuracy by number of pictures and by position, and the shapes of the misses in
+        each variant.
     judge_prompt
-        A Jinja template to use instead of our wording.
+        A Jinja template to use instead of the judge's built-in prompt.
     official
-        A clone of the published harness: judge as its authors do. Your other flags still win.
+        The path of a clone of the published harness. The misses are then judged as its authors do it. Any other flag
+        that you give takes precedence.
     format
-        How to print the tables.
+        The output format of the tables.
     """
     from coherence_eval.analysis.error_analysis import Scope, judge_misses
     from coherence_eval.analysis.figures.file_formats import figure_format
@@ -80,7 +88,9 @@ def errors(
         figure_format(figure, "--figure")
     runs = list(filter(is_arrangement_run, load_runs(results)))
     if not runs:
-        raise UsageError(f"{results} holds no COHERENCE arrangements: `coherence-eval report` shows other results")
+        raise UsageError(
+            f"{results} holds no results of COHERENCE's arrangement task: use `coherence-eval report` for other results"
+        )
     tasks, shown, records, code = by_task(runs), [], [], COMPLETE
     if format == "json":
         records = [structure(run) for run in runs]
@@ -120,4 +130,6 @@ def _check_sample(sample: int, limit: int | None, presets: Presets) -> None:
         raise UsageError(f"--sample must be at least 1, not {sample}")
     # A flag beats a config file, whose limit is usually meant for `run`.
     if limit is not None and limit != presets.values.get("limit"):
-        raise UsageError("--limit judges the first misses, and --sample a sample of them all: give only one")
+        raise UsageError(
+            "--limit takes the first misses, while --sample draws from all of them: give only one of the two"
+        )

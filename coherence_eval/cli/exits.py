@@ -29,14 +29,14 @@ def guarded(command: Callable[[], int]) -> int:
             sys.stdout.flush()
         return code
     except KeyboardInterrupt:
-        return _say("Interrupted. What was answered is kept: run the same command to resume.", INTERRUPTED)
+        return _say("Interrupted. The replies so far are saved: run the same command to resume.", INTERRUPTED)
     except UsageError as error:
         return _say(f"error: {error}", BAD_USAGE)
     except RunStopped as error:
         return _say(f"stopped: {error}", INCOMPLETE)
     except FunctionFailed as failed:
         Console().write("".join(traceback.format_exception(failed.error)))
-        return _say("stopped: your function failed. What was answered is kept: run again to resume.", INCOMPLETE)
+        return _say("stopped: your function failed. The replies so far are saved: run again to resume.", INCOMPLETE)
     except BrokenPipeError:
         return INCOMPLETE
     except OSError as error:
@@ -44,7 +44,7 @@ def guarded(command: Callable[[], int]) -> int:
     except UnicodeEncodeError as error:
         if sys.getfilesystemencoding() == "utf-8":
             raise
-        return _say(f"error: this locale ({error.encoding}) cannot spell a file's name: set PYTHONUTF8=1", BAD_USAGE)
+        return _say(f"error: this locale ({error.encoding}) cannot encode a file's name: set PYTHONUTF8=1", BAD_USAGE)
     finally:
         _drop_what_cannot_be_written()
 

@@ -8,20 +8,20 @@ from cyclopts import Parameter
 
 from coherence_eval.cli.arguments import ImagesRoot, Loaded
 from coherence_eval.cli.exits import COMPLETE, INCOMPLETE
-from coherence_eval.config.options import Checked, ImagePolicy, Options, Selection, changed
+from coherence_eval.config.options import TASK_FLAGS, Checked, ImagePolicy, Options, Selection, changed
 from coherence_eval.console import say
 from coherence_eval.problems import printable
 
 
-@Parameter(name="*", group="Wording")
+@TASK_FLAGS
 @dataclass(frozen=True)
 class Wording(Checked):
     prompt: Path | None = None
-    """A Jinja template to use instead of our wording."""
+    """A Jinja template to use instead of the built-in prompt."""
     official: Annotated[Path | None, Parameter(env_var="OFFICIAL")] = None
-    """A clone of COHERENCE's repository: use its authors' wording and pixels."""
+    """Use the authors' prompts and picture preprocessing, from this clone of COHERENCE's repository."""
     upstream_prompts: Annotated[Path | None, Parameter(env_var="UPSTREAM_PROMPTS")] = None
-    """Such a clone, for its wording alone."""
+    """Use only the authors' prompts, from this clone of COHERENCE's repository."""
 
 
 def export(
@@ -39,30 +39,32 @@ def export(
     wording: Wording = Wording(),
     policy: ImagePolicy = ImagePolicy(),
 ) -> int:
-    """Write COHERENCE items as training data, with the prompt and the pixels that run sends.
+    """Write COHERENCE items as training data, with the same prompts and pixels that `run` sends.
 
     Example: coherence-eval export datasets/mine --format trl --output train-data --exclude datasets
 
     Parameters
     ----------
     data
-        A data file, or a dataset's folder.
+        A data file, or the folder of a dataset.
     format
-        trl is for GRPO and SFT. verl is Parquet. sharegpt is for LLaMA-Factory and ms-swift.
+        The trainer's format. Use trl for GRPO and SFT with TRL, verl for verl's Parquet files, and sharegpt for
+        LLaMA-Factory and ms-swift.
     output
-        Where to write the rows, images/ and export-report.json. An earlier export there is replaced.
+        The folder to write the rows, images/ and export-report.json to. An earlier export in it is replaced.
     exclude
-        Leave out every item that shares an article or a picture with this evaluation set. May be given several times.
-        Write another benchmark's data as NAME:DATA, such as mmmu:datasets.
+        Leave out every item that shares an article or a picture with this evaluation set. Give another benchmark's data
+        as NAME:DATA, such as mmmu:datasets. You can repeat this option.
     shuffles
-        Write this many rows for each item, each with a new order of the candidates.
-        Without it, an item is one row, in the dataset's own order.
+        Write this many rows for each item, each with the candidates in a new order. By default, each item becomes one
+        row, in the dataset's own order.
     validation
-        Hold out about this share of the items, such as 0.1. A document's items stay together.
+        Hold out about this fraction of the items for validation, such as 0.1. The items of one document stay in the
+        same split.
     seed
-        Decides the new orders, and which documents are held out.
+        The seed for the new orders, and for choosing the documents to hold out.
     limit
-        Take a seeded sample of this many items, as run does.
+        Export only this many items. They are the same seeded sample that `run` takes.
     """
     from coherence_eval.training.exporter import Exporter
     from coherence_eval.training.recipe import Recipe

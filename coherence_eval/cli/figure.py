@@ -26,32 +26,33 @@ def figure(
     errors: Path | None = None,
     width: Literal["page", "column"] = "page",
 ) -> int:
-    """Draw a figure for a paper, with a legend and 95% intervals.
+    """Draw a figure for a paper, with a legend and 95% confidence intervals.
 
     Example: coherence-eval figure steps results --output steps.pdf
 
     Parameters
     ----------
     kind
-        errors: error types by model. pictures, steps, cost: score by number of pictures, training step or cost.
+        The figure to draw. errors shows each model's error types. pictures, steps and cost plot the score against the
+        number of pictures, the training step or the cost.
     results
-        Result folders or files, ours or the published harness's. ./results, unless given.
+        Result folders or files, written by this tool or by the published COHERENCE harness. The default is ./results.
     output
-        The file to write. Its suffix chooses the format: .pdf, .svg or .png.
+        The file to write. Its suffix sets the format: .pdf, .svg or .png.
     metric
-        The score to draw, such as kendall. The task's first, unless set.
+        The metric to plot, such as kendall. The default is the task's first metric.
     task
-        Where the results hold several tasks, the one to draw, such as mmmu or ablation_text_only.
+        The task to draw if the results hold several, such as mmmu or ablation_text_only.
     errors
-        The folder that `errors --judge` wrote, if it is not in its usual place.
+        The folder that `errors --judge` wrote. You need this only if the folder is not in its default place.
     width
-        That of a two-column paper's page, or of one column.
+        Make the figure as wide as the page of a two-column paper, or as one of its columns.
     """
     figure_format(output)
     if metric and kind == "errors":
-        raise UsageError("the errors figure shows shares of misses, and no score: leave out --metric")
+        raise UsageError("the errors figure shows the share of each error type, not a score: leave out --metric")
     if errors and kind != "errors":
-        raise UsageError(f"the {kind} figure shows no verdicts: leave out --errors")
+        raise UsageError(f"the {kind} figure does not use a judge's verdicts: leave out --errors")
     from coherence_eval.analysis.figures.cost import cost_chart
     from coherence_eval.analysis.figures.errors import error_chart
     from coherence_eval.analysis.figures.page import write_figure
@@ -65,7 +66,9 @@ def figure(
         run for run in scored(load_runs(*results or [Path("results")])) if kind != "errors" or is_arrangement_run(run)
     ]
     if not found:
-        raise UsageError("these results hold no COHERENCE arrangements: choose the pictures, steps or cost figure")
+        raise UsageError(
+            "the errors figure needs results of COHERENCE's arrangement task: choose the pictures, steps or cost figure"
+        )
     runs = _choose_task(found, task)
     if kind == "errors":
         write_figure(error_chart(runs, errors), output, width)

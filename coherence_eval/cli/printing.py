@@ -25,7 +25,7 @@ def emit(
 ) -> None:
     """`last` has more fields of each record, for the last columns of a CSV or TSV."""
     if format == "png" and output is None:
-        raise UsageError("a PNG needs a file: add --output table.png")
+        raise UsageError("a PNG cannot be printed to the terminal: add --output table.png")
     writers: dict[str, Callable[[], str]] = {
         "text": lambda: formats.as_text(tables),
         "md": lambda: formats.as_markdown(tables),
@@ -48,7 +48,10 @@ def _latex(tables: Sequence[Table]) -> str:
     from coherence_eval.analysis.latex_fit import fit_pages
 
     if len(pages := fit_pages(tables)) > 1:
-        say(f"Note: this takes {len(pages)} pages. Put it straight into a table*, and it continues in further floats.")
+        say(
+            f"Note: this takes {len(pages)} pages. Put it directly inside a table* environment, and the rest "
+            "continues in further floats."
+        )
     return as_latex(pages)
 
 
@@ -70,8 +73,8 @@ def _other_batches(runs: Sequence[Run]) -> list[str]:
     folders = {run.files[0].phases[0].path.parent for run in runs}
     held = {file: calls for folder in folders for file, calls in open_batches_under(folder).items() if file not in own}
     return [
-        f"Note: {file} has {several(calls, 'call')} at the provider. Only a command with its data, variant and judge "
-        "collects or cancels them."
+        f"Note: {file} has {several(calls, 'call')} at the provider. Only a command with the same data, variant and "
+        "judge can collect or cancel them."
         for file, calls in held.items()
     ]
 

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from coherence_eval.cli.arguments import Config, Loaded
 from coherence_eval.cli.variant import Variant
-from coherence_eval.config.options import Options, changed
+from coherence_eval.config.options import SAMPLING_GROUP, Options, changed
 
 
 def run(
@@ -14,29 +17,31 @@ def run(
     model: str,
     output_dir: Path = Path("results"),
     tag: str | None = None,
-    reasks: int = 0,
-    config: Config = (),
+    reasks: Annotated[int, Parameter(group=SAMPLING_GROUP)] = 0,
     presets: Loaded,
     options: Options = Options(),
     variant: Variant = Variant(),
+    config: Config = (),
 ) -> int:
-    """Evaluate a model. Running the same command again resumes it.
+    """Evaluate a model on a benchmark. Run the same command again to resume.
 
     Example: coherence-eval run datasets --model api:NAME --limit 100
 
     Parameters
     ----------
     data
-        A data file, or a dataset's folder.
+        A data file, or the folder of a dataset.
     model
-        api:NAME, anthropic:NAME, gemini:NAME, vllm:ID_OR_PATH, transformers:ID_OR_PATH, python:FILE.py:NAME,
-        baseline:random or baseline:identity.
+        The model to evaluate. Use api:NAME for an OpenAI-compatible API, anthropic:NAME or gemini:NAME for those
+        providers, vllm:ID_OR_PATH or transformers:ID_OR_PATH for local weights, python:FILE.py:NAME for a function, and
+        baseline:random or baseline:identity for a baseline.
     output_dir
-        Results go to OUTPUT_DIR/TAG.
+        The folder for results. This run's results go to OUTPUT_DIR/TAG.
     tag
-        Names the run, so that one model can be run under two settings. The model's name, unless set.
+        The name of the run. Use it to keep one model's runs under different settings apart. The default is the model's
+        name.
     reasks
-        How often to ask again when a reply holds no readable answer.
+        How many times to ask again when no answer can be parsed from a reply. The default is 0.
     """
     from coherence_eval.cli.printing import finish
     from coherence_eval.engine.layout import standard_layout

@@ -28,7 +28,6 @@ def score(
     skipped_rows: int | None = None,
     output_dir: Path = Path("results"),
     tag: str | None = None,
-    config: Config = (),
     presets: Loaded,
     selection: Selection = Selection(),
     variant: Variant = Variant(),
@@ -39,25 +38,26 @@ def score(
     transport: Transport = Transport(),
     engine: Engine = Engine(),
     tracking: Tracking = Tracking(),
+    config: Config = (),
 ) -> int:
-    """Score stored or outside predictions, without the model under test.
+    """Score stored results, or predictions from another tool, without calling the model that made them.
 
     Example: coherence-eval score answers.jsonl --benchmark alignmmbench --data datasets --judge api:NAME
 
     Parameters
     ----------
     predictions
-        Stored results, ours or the published harness's; or a file of predictions from elsewhere.
+        Results written by this tool or by the published COHERENCE harness, or a file of predictions from another tool.
     data
-        The dataset. Stored results remember theirs.
+        The dataset that the predictions are for. Stored results already record their dataset.
     partial
-        Score only the items that have an outside prediction, instead of counting the rest as missing.
+        For predictions from another tool, score only the items that have one, instead of counting the rest as missing.
     skipped_rows
-        For MIR's vlm_results.json: how many rows of the data its sampler skipped before id 0.
+        For MIR's vlm_results.json, the number of data rows that MIR's sampler skipped before the row with id 0.
     output_dir
-        Outside predictions are stored in OUTPUT_DIR/TAG.
+        The folder for results. Predictions from another tool are stored in OUTPUT_DIR/TAG.
     tag
-        Names the outside predictions' model. The file's name, unless set.
+        The name of the model that made the predictions from another tool. The default is the file's name.
     """
     from coherence_eval.cli.printing import finish
     from coherence_eval.engine.evaluation import Evaluation
@@ -86,7 +86,9 @@ def score(
         presets=presets,
     )
     if transport.cancel_batches and not judging.judge:
-        raise UsageError("score cancels only a judge's batches: name the --judge, or cancel with `run`")
+        raise UsageError(
+            "score can cancel only a judge's batches: add --judge, or cancel the model's batches with `run`"
+        )
     warn_if_missing(tracking)
     if is_stored(predictions, data):
         return conclude(score_stored(predictions, data, options, PublishedHarness(reparse=True)))
@@ -96,6 +98,6 @@ def score(
         sampled = read_sampled(predictions, data, skipped_rows)
         rows, options = sampled.rows, replace(options, variant={"samples": sampled.samples} | options.variant)
     elif skipped_rows is not None:
-        raise UsageError("--skipped-rows is for the results of MIR's sampler: leave it out")
+        raise UsageError("--skipped-rows applies only to the results of MIR's sampler: leave it out")
     dialect = PublishedHarness()
     return conclude(score_outside(predictions, data, options, layout, dialect, only_predicted=partial, rows=rows))

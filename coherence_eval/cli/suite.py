@@ -17,20 +17,23 @@ def suite(
     limit: int | None = None,
     caps: Caps = Caps(),
 ) -> int:
-    """Evaluate every model of a file on each of its benchmarks. Running the same command again resumes it.
+    """Evaluate every model in a suite file on each of its benchmarks. Run the same command again to resume.
 
     Example: coherence-eval suite paper.toml --dry-run
 
     Parameters
     ----------
     file
-        TOML with a table of defaults, and lists of benchmarks and models. Their keys are the options of run.
+        A TOML file with a table of defaults, a list of benchmarks and a list of models. Their keys are the options of
+        `run`.
     output_dir
-        Results go to OUTPUT_DIR/TAG. The file's output_dir or ./results, unless set.
+        The folder for results. Each model's results go to OUTPUT_DIR/TAG. The default is the file's output_dir, or
+        ./results if it has none.
     dry_run
-        Validate the file, the keys and the data, and print the requests and their cost. No model is asked.
+        Validate the file, the API keys and the data, and print the number of requests and their cost. No request is
+        sent to a model.
     limit
-        Take only this many items of each benchmark, for a trial. Their replies count towards the whole.
+        Use only this many items of each benchmark, as a trial. The full run reuses their replies.
     """
     from coherence_eval.analysis.formats import as_text
     from coherence_eval.suite.cell import joint_evaluation

@@ -26,11 +26,24 @@ _AS_JSON = Parameter(converter=_json_object, n_tokens=1, accepts_keys=False, jso
 UrlMode = Literal["data_uri", "file_url", "local_path"]
 _NO_FLAG = Parameter(parse=False)
 JsonOption = Annotated[Json, _AS_JSON]
-_BATCH_FLAG = Parameter(group=Group("Batches"))
+
+# --help shows the groups in the order in which they are made here.
+MAIN_OPTIONS = Group.create_ordered("Main options")
+_MAIN_FLAG = Parameter(group=MAIN_OPTIONS)
 
 
 def _flags(heading: str) -> Parameter:
     return Parameter(name="*", group=Group.create_ordered(heading))
+
+
+SAMPLING_GROUP = Group.create_ordered("Control how the model generates")
+TASK_FLAGS = _flags("Change the task or its prompt")
+"""The place in --help of the options that benchmarks declare."""
+_DATA_FLAGS = _flags("Find the pictures, or match an older run")
+_PICTURE_FLAGS = _flags("Resize and preprocess pictures")
+_COST_FLAGS = _flags("Track and cap the cost")
+_BATCH_FLAG = Parameter(group=Group.create_ordered("Pay half with a batch API"))
+_STOPPING_FLAGS = _flags("Stop early once the winner is known")
 
 
 @dataclass(frozen=True)
@@ -46,51 +59,55 @@ class Checked:
                 raise UsageError(f"{flag(name)} must be {'0 or more' if may_be_zero else 'above 0'}, not {value}")
 
 
-@_flags("Data")
+@_DATA_FLAGS
 @dataclass(frozen=True)
 class Selection(Checked):
-    benchmark: str = "coherence"
-    """coherence, mir, alignmmbench, mmie, interleavedbench, mmmu, mmmu-pro, blink, muirbench, choice, FILE.py:CLASS."""
+    benchmark: Annotated[str, _MAIN_FLAG] = "coherence"
+    """The benchmark: coherence, mir, alignmmbench, mmie, interleavedbench, mmmu, mmmu-pro, blink or muirbench. Use
+    choice for any multiple-choice file, and FILE.py:CLASS for a benchmark of your own."""
     images_root: Annotated[Path | None, Parameter(env_var=VARIABLES["images_root"])] = None
-    """The folder that picture paths are relative to, if it is not where the dataset keeps it."""
-    limit: int | None = None
-    """Take a seeded sample of this many items, stratified by domain. A larger limit extends it."""
+    """The folder that the picture paths are relative to. You need this only if the pictures are not in the dataset's
+    usual folder."""
+    limit: Annotated[int | None, _MAIN_FLAG] = None
+    """Use only this many items. They are a seeded sample, stratified by domain, and a larger limit extends the same
+    sample."""
     rules_from: Path | None = None
-    """Results on an old rule, such as for distractors. A new run is then asked exactly what they were."""
+    """The results of a run that began under an older rule, such as the old way to draw distractors. A new run is
+    then asked exactly what that run was asked."""
 
 
-TASK_FLAGS = _flags("Task")
-"""The place in --help of the options that benchmarks declare."""
-
-
-@_flags("Sampling")
+@Parameter(name="*", group=SAMPLING_GROUP)
 @dataclass(frozen=True)
 class Sampling(Checked):
     """Settings that change answers."""
 
-    max_tokens: int = 6000
-    """The longest reply, reasoning included."""
+    max_tokens: Annotated[int, _MAIN_FLAG] = 6000
+    """The maximum number of tokens in a reply, including its reasoning."""
     temperature: float = 0.0
-    """0 is greedy."""
+    """The sampling temperature. The default is 0, which is greedy decoding."""
     omit_temperature: bool = False
-    """Send no temperature, for APIs that refuse one."""
+    """Leave the temperature out of requests, for APIs that reject it."""
     top_p: float | None = None
-    """Nucleus sampling."""
+    """The probability mass for nucleus sampling."""
     seed: int = 0
-    """Each attempt's own seed derives from this one."""
+    """The sampling seed. Each attempt gets a seed of its own, which is derived from this one."""
     reasoning_effort: str | None = None
-    """Such as low or high, for the API or the chat template. anthropic: and gemini: also take a number of tokens."""
+    """The reasoning effort, such as low or high, which is passed to the API or the chat template. For anthropic: and
+    gemini: models, it can also be a number of tokens."""
     extra_body: JsonOption = field(default_factory=dict)
-    """More request fields as JSON: for the API's body, vLLM's SamplingParams or transformers' generate."""
+    """Extra request fields, as a JSON object. They go into the API's request body, vLLM's SamplingParams or
+    transformers' generate()."""
     chat_template_options: JsonOption = field(default_factory=dict)
-    """Chat template variables as JSON, such as enable_thinking."""
+    """Variables for the chat template, such as enable_thinking, as a JSON object."""
 
 
-@_flags("Pictures")
+@_PICTURE_FLAGS
 @dataclass(frozen=True)
 class ImagePolicy(Checked):
     images: Literal["upright", "upstream", "plain", "qwen"] = "upright"
-    """upright: turned by EXIF, on white. upstream: COHERENCE's pixels. plain: only made RGB. qwen: as qwen-vl-utils."""
+    """How to preprocess pictures. upright rotates them by their EXIF tag and puts transparent areas on white.
+    upstream gives the same pixels as the published COHERENCE harness. plain only converts them to RGB. qwen
+    processes them as qwen-vl-utils does."""
     max_pixels: int | None = None
     """Scale larger pictures down to this area (width times height)."""
     min_pixels: int | None = None
@@ -99,68 +116,74 @@ class ImagePolicy(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_pixels and self.images != "qwen":
-            raise UsageError("--min-pixels works with --images qwen alone: add that, or leave it out")
+            raise UsageError("--min-pixels works only with --images qwen: add --images qwen, or leave out --min-pixels")
 
 
-@_flags("Requests")
+@_flags("Handle rate limits, timeouts and servers")
 @dataclass(frozen=True)
 class Transport(Checked):
     """How requests travel. None of it changes an answer."""
 
-    api_base: str | None = None
-    """Such as http://localhost:8000/v1. Only api: models read API_KEY and [env var: API_BASE, OPENAI_BASE_URL]"""
-    concurrency: int | None = None
-    """The most requests in flight: 32 for an API and 256 for each vLLM engine, unless set."""
+    api_base: Annotated[str | None, _MAIN_FLAG] = None
+    """The API's base URL, such as http://localhost:8000/v1. Only api: models take their key from API_KEY and their
+    URL from these variables. [env var: API_BASE, OPENAI_BASE_URL]"""
+    concurrency: Annotated[int | None, _MAIN_FLAG] = None
+    """The maximum number of concurrent requests. The default is 32 for an API, and 256 for each vLLM engine."""
     batch_size: int = 8
-    """The most conversations in one call of a python: function."""
+    """The maximum number of conversations that a python: function gets in one call."""
     requests_per_minute: float | None = None
-    """Start no more requests than this."""
+    """Start at most this many requests in a minute."""
     timeout: float = 600
-    """Seconds to wait for one API reply, or for the next piece of a streamed one."""
+    """How many seconds to wait for an API's reply, or for the next chunk of a streamed reply."""
     retry_seconds: float = 120
-    """How long to keep retrying a request through rate limits and outages."""
+    """How many seconds to keep retrying a request during rate limits and outages."""
     image_url_mode: UrlMode = "data_uri"
-    """The last two send paths, for a server on this disk, and bypass the image policy."""
+    """How to send pictures to an API. data_uri embeds them in the request. file_url and local_path send only their
+    paths, for a server that can read this disk, so the pictures are not preprocessed."""
     stream: bool = False
-    """Have replies streamed, which keeps long ones alive through gateways. An API that demands it gets it anyway."""
+    """Stream the replies, so that gateways do not time out on long ones. Streaming is turned on automatically if the
+    API requires it."""
     batch: Annotated[bool, _BATCH_FLAG] = False
-    """Use the provider's batch API, at half the price. Run the same command again to collect."""
+    """Send the requests through the provider's batch API, at half the price. Run the same command again to collect
+    the replies."""
     no_wait: Annotated[bool, _BATCH_FLAG, Parameter(negative="--wait")] = False
-    """With --batch, collect what is ready, submit what is due, and exit."""
+    """With --batch, do not wait for the batches to end: collect the replies that are ready, submit the remaining
+    requests, and exit."""
     poll_seconds: Annotated[float, _BATCH_FLAG] = 30
-    """How long to wait between two looks at the batches."""
+    """How many seconds to wait between checks of the batches' status."""
     batch_tokens: Annotated[int, _BATCH_FLAG] = 2_000_000
-    """The most input tokens in one batch, which must fit the account's queue."""
+    """The maximum number of input tokens in one batch. It must fit within your account's queue limit."""
     cancel_batches: Annotated[bool, _BATCH_FLAG, Parameter(negative=())] = False
-    """Cancel the run's open batches and keep the replies that they had. Nothing new is asked."""
+    """Cancel the run's open batches, and keep the replies that they already have. No new requests are sent."""
 
 
-@_flags("Local models")
+@_flags("Run a model on your own hardware")
 @dataclass(frozen=True)
 class Engine(Checked):
     """Local models."""
 
     processor_options: JsonOption = field(default_factory=dict)
-    """Options of the model's processor as JSON, such as do_image_splitting, or Qwen's min_pixels and max_pixels."""
+    """Options for the model's processor, as a JSON object, such as do_image_splitting or Qwen's min_pixels and
+    max_pixels."""
     engine_options: JsonOption = field(default_factory=dict)
-    """More options as JSON, for vLLM's engine or transformers' from_pretrained."""
+    """Extra arguments for vLLM's engine or transformers' from_pretrained(), as a JSON object."""
     device: str | None = None
-    """transformers: cpu, cuda, cuda:1 or mps. The best one in sight, unless set."""
+    """The device for a transformers: model, such as cpu, cuda, cuda:1 or mps. The default is the best one available."""
     tensor_parallel_size: int = 1
-    """vLLM: GPUs that share each layer."""
+    """The number of GPUs that vLLM splits each layer across."""
     pipeline_parallel_size: int = 1
-    """vLLM: stages that the layers are split into."""
+    """The number of pipeline stages that vLLM divides the layers into."""
     max_model_len: int | None = None
-    """vLLM: the context length."""
+    """The context length for vLLM, in tokens."""
     trust_remote_code: bool = False
-    """Run the Python code that comes with the model."""
+    """Allow the Python code that comes with the model to run."""
     replicas: int | None = None
     """Run this many copies of the model as Ray actors."""
     ray_address: str | None = None
-    """The Ray cluster to join. A local one starts, unless set."""
+    """The address of the Ray cluster to join. By default, a local cluster is started."""
 
 
-@_flags("Prices")
+@_COST_FLAGS
 @dataclass(frozen=True)
 class Pricing(Checked):
     input_price: float | None = None
@@ -169,110 +192,121 @@ class Pricing(Checked):
     """The price of a million output tokens."""
 
 
-@_flags("Caps")
+@_COST_FLAGS
 @dataclass(frozen=True)
 class Caps(Checked):
     max_cost: float | None = None
-    """Stop, resumably, before the run's cost passes this. Earlier spending counts."""
+    """Stop before the run's total cost exceeds this amount, counting what it spent earlier. You can resume the run
+    later."""
     max_total_tokens: int | None = None
-    """Stop, resumably, before the run's tokens pass this. Earlier spending counts."""
+    """Stop before the run's total tokens exceed this number, counting those that it used earlier. You can resume the
+    run later."""
 
 
-@_flags("Early stopping")
+@_STOPPING_FLAGS
 @dataclass(frozen=True)
 class Stopping(Checked):
     against: Path | None = None
-    """A finished run's results. Take the items in a random order, and stop once the winner is known."""
+    """The results of a finished run to compare with. The items are asked in a random order, and the run stops as
+    soon as it is clear which model is better."""
     metric: str | None = None
-    """The metric that --against decides on. The first of the tables, unless set."""
+    """The metric that --against compares. The default is the first metric in the tables."""
     margin: float | None = None
-    """With --against, also stop once the two are known to be within this many points, as tables print them."""
+    """With --against, also stop once the two scores are known to differ by less than this many points, on the scale
+    that the tables print."""
 
 
-@_flags("Judge")
+@_flags("Configure the judge")
 @dataclass(frozen=True)
 class Judging(Checked):
-    judge: str | None = None
-    """The judge, written like --model."""
+    judge: Annotated[str | None, _MAIN_FLAG] = None
+    """The model that judges the answers, in the same form as run's --model, such as api:NAME."""
     judge_tag: str | None = None
-    """Names the judge's folder, to keep one judge's verdicts under two settings. The judge's name, unless set."""
+    """The name of the folder for the verdicts. Use it to keep one judge's verdicts under different settings apart.
+    The default is the judge's name."""
     judge_api_base: str | None = None
-    """The judge's address, if not the model's. Only an api: judge reads JUDGE_API_KEY and [env var: JUDGE_API_BASE]"""
+    """The judge's base URL, if it differs from the model's. Only an api: judge takes its key from JUDGE_API_KEY and
+    its URL from this variable. [env var: JUDGE_API_BASE]"""
     judge_image_url_mode: UrlMode | None = None
-    """Like --image-url-mode, which it defaults to at the model's address. At another, it defaults to data_uri."""
+    """How to send pictures to the judge. The default is the value of --image-url-mode if the judge has the model's
+    URL, and data_uri otherwise."""
     judge_max_tokens: int = 2048
-    """The longest verdict."""
+    """The maximum number of tokens in a verdict."""
     judge_temperature: float = 0.0
-    """0 is greedy."""
+    """The judge's sampling temperature. The default is 0, which is greedy decoding."""
     judge_omit_temperature: bool = False
-    """Send the judge no temperature."""
+    """Leave the temperature out of the judge's requests."""
     judge_extra_body: JsonOption = field(default_factory=dict)
-    """Like --extra-body, for the judge."""
+    """Extra fields for the judge's requests, as a JSON object like that of run's --extra-body."""
     judge_processor_options: JsonOption = field(default_factory=dict)
-    """Like --processor-options, which it defaults to."""
+    """Options for the judge's processor. The default is the value of --processor-options."""
     judge_engine_options: Annotated[Json | None, _AS_JSON] = None
-    """Like --engine-options, which it defaults to."""
+    """Extra arguments for the judge's engine. The default is the value of --engine-options."""
     judge_device: str | None = None
-    """Like --device, which it defaults to."""
+    """The judge's device. The default is the value of --device."""
     judge_tensor_parallel_size: int | None = None
-    """Like --tensor-parallel-size, which it defaults to."""
+    """The judge's tensor parallel size. The default is the value of --tensor-parallel-size."""
     judge_pipeline_parallel_size: int | None = None
-    """Like --pipeline-parallel-size, which it defaults to."""
+    """The judge's pipeline parallel size. The default is the value of --pipeline-parallel-size."""
     judge_max_model_len: int | None = None
-    """Like --max-model-len, which it defaults to."""
+    """The judge's context length. The default is the value of --max-model-len."""
     judge_trust_remote_code: bool | None = None
-    """Like --trust-remote-code, which it defaults to."""
+    """Allow the judge's own Python code to run. The default is the value of --trust-remote-code."""
     judge_replicas: int | None = None
-    """Like --replicas, which it defaults to."""
+    """The number of copies of the judge. The default is the value of --replicas."""
     judge_ray_address: str | None = None
-    """Like --ray-address, which it defaults to."""
+    """The address of the judge's Ray cluster. The default is the value of --ray-address."""
     judge_concurrency: int | None = None
-    """Like --concurrency, which it defaults to."""
+    """The maximum number of concurrent judge requests. The default is the value of --concurrency."""
     judge_reasks: int = 2
-    """How often to ask again for an unreadable verdict."""
+    """How many times to ask the judge again when its verdict cannot be parsed."""
     judge_input_price: float | None = None
     """The price of a million of the judge's input tokens."""
     judge_output_price: float | None = None
     """The price of a million of the judge's output tokens."""
     judge_batch: bool | None = None
-    """Like --batch, which it defaults to."""
+    """Send the judge's requests through the batch API. The default is the value of --batch."""
 
 
-@_flags("Illustrator")
+@_flags("Draw the pictures that answers describe")
 @dataclass(frozen=True)
 class Illustrating(Checked):
     illustrator: str | None = None
-    """MMIE and InterleavedBench: the api:, gemini:, diffusers: or python: model that draws what answers describe."""
+    """For MMIE and InterleavedBench, the model that draws the pictures that the answers describe. It can be an api:,
+    gemini:, diffusers: or python: model."""
     illustrator_tag: str | None = None
-    """Names the folder of the drawn pictures. The illustrator's name, unless set."""
+    """The name of the folder for the drawn pictures. The default is the illustrator's name."""
     illustrator_extra_body: JsonOption = field(default_factory=dict)
-    """More fields for the API as JSON, such as size, or arguments of the pipeline, such as num_inference_steps."""
+    """A JSON object of extra fields for the API, such as size, or of arguments for the diffusers pipeline, such as
+    num_inference_steps."""
     illustrator_api_base: str | None = None
-    """Its address, if not the model's. Only an api: one reads ILLUSTRATOR_API_KEY and ILLUSTRATOR_API_BASE."""
+    """The illustrator's base URL, if it differs from the model's. Only an api: illustrator reads the variables
+    ILLUSTRATOR_API_KEY and ILLUSTRATOR_API_BASE."""
     illustrator_engine_options: JsonOption = field(default_factory=dict)
-    """diffusers: options of from_pretrained as JSON, such as dtype, variant or device_map."""
+    """Arguments for a diffusers: model's from_pretrained(), such as dtype, variant or device_map, as a JSON object."""
     illustrator_device: str | None = None
-    """Like --device, which it defaults to."""
+    """The illustrator's device. The default is the value of --device."""
     picture_price: float | None = None
     """The price of one drawn picture."""
 
 
-@_flags("Training")
+@_flags("Follow a training run")
 @dataclass(frozen=True)
 class Tracking(Checked):
     tracker: Literal["wandb", "mlflow", "tensorboard", "trackio"] | None = None
-    """Log the scores there. Each needs the extra of its name. Its failure never fails the run."""
+    """Log the scores to this experiment tracker, which needs the package extra of the same name. If logging fails,
+    the run still succeeds."""
     step: int | None = None
-    """The training step of these weights, for the tracker and for figures."""
+    """The training step of this checkpoint, which the tracker and the figures use."""
     tracker_run: str | None = None
-    """Names the tracker's run. The tag without the step's number, unless set."""
+    """The name of the run in the tracker. The default is the tag without its step number."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.step and self.step >= 2**63:
             raise UsageError(f"--step must be below 2**63, not {self.step}")
         if self.tracker_run and not self.tracker:
-            raise UsageError("--tracker-run names a run in a tracker: add --tracker, or leave it out")
+            raise UsageError("--tracker-run needs a tracker: add --tracker, or leave out --tracker-run")
 
 
 @dataclass(frozen=True)
@@ -347,7 +381,7 @@ def validated(group: type[Checked], values: Json) -> Any:
     from pydantic import TypeAdapter, ValidationError
 
     if unknown := [name for name in values if name not in vars(group())]:
-        raise UsageError(f"unknown option {', '.join(unknown)}: the names are those of `run --help`")
+        raise UsageError(f"unknown option {', '.join(unknown)}: see `coherence-eval run --help` for the names")
     try:
         return TypeAdapter(group).validate_python(values) if values else group()
     except ValidationError as error:

@@ -38,9 +38,10 @@ class Presets:
         for path in paths:
             for key, value in read_toml(path, "config").items():
                 if (name := key.replace("-", "_")) not in known:
-                    usual = suggestion(name, known) or "use the names of `run --help`, in no section"
-                    advice = "keys belong in the environment" if "key" in name else usual
-                    advice = "give a suite to `coherence-eval suite`" if name in _SUITE_SECTIONS else advice
+                    usual = suggestion(name, known) or "use a name from `run --help`, outside any [section]"
+                    advice = "put API keys in environment variables instead" if "key" in name else usual
+                    if name in _SUITE_SECTIONS:
+                        advice = "this looks like a suite, so run it with `coherence-eval suite`"
                     raise UsageError(f"{path} has the unknown option '{key}': {advice}")
                 values[name], files[name] = option_value(name, value), path
         return cls(values, files)

@@ -89,7 +89,9 @@ def _with_own_endpoint(options: Options, model: Model, given: str | None) -> Mod
     if base is None and (key is None or api.native):
         return model
     if base is None and model.transport.api_base is not None:
-        raise UsageError(f"{prefix}API_KEY is set, so set {prefix}API_BASE too: the address that this key is for")
+        raise UsageError(
+            f"{prefix}API_KEY is set without an address: set {prefix}API_BASE to the URL that the key is for"
+        )
     transport = replace(model.transport, api_base=base)
     return replace(model, transport=transport, api_key=key, address_source=source, access=None)
 

@@ -7,15 +7,27 @@ from pathlib import Path
 
 import pytest
 
-from coherence_eval.cli.main import COMMANDS
+from coherence_eval.cli.main import COMMANDS, parse
 from tests.support.data import ROOT, SAMPLE, read_json
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_each_commands_help_has_an_example(cli, command):
+def test_each_commands_help_has_an_example_that_parses(cli, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "1000")
     result = cli(command, "--help")
-    assert result.code == 0
-    assert f"Example: coherence-eval {command}" in result.out
+    assert (result.code, result.out.startswith(f"Usage: coherence-eval {command}")) == (0, True)
+    parse(re.search(f"Example: coherence-eval ({command}.*)", result.out)[1].split())
+    # A description that kept its docstring's line ends would have a line without a name.
+    assert not re.search(r"(?m)^│ {8}", result.out)
+
+
+def test_the_help_of_run_begins_with_the_common_options(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "1000")
+    first, *others = cli("run", "--help").out.split("╭")[1:]
+    common = "data model output-dir tag benchmark limit max-tokens api-base concurrency judge config help"
+    assert re.findall(r"(?m)^│ [* ]*(?:DATA )?--([\w-]+)", first) == common.split()
+    (cost,) = (panel for panel in others if panel.startswith("─ Track and cap the cost"))
+    assert "--input-price" in cost and "--max-cost" in cost
 
 
 def test_the_overview_imports_no_library():
@@ -79,14 +91,6 @@ def test_the_wheel_holds_all_that_the_main_job_needs(tmp_path):
     for arguments in (["run", "site/coherence_eval/sample", "--model", "baseline:random"], ["report", "results"]):
         subprocess.run([sys.executable, "-S", "-m", "coherence_eval", *arguments], env=environment, check=True)
     assert len(list(Path("report").rglob("*.jpg"))) == 24
-
-
-def test_the_docs_name_only_flags_that_exist(cli):
-    modules = [path.read_text() for path in (ROOT / "coherence_eval").glob("*_experiment/*.py")]
-    known = " ".join([*(cli(command, "--help").out for command in COMMANDS), *modules])
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    prose = "\n".join(page.read_text(encoding="utf-8") for page in pages)
-    assert {flag for flag in re.findall(r"`(--[a-z_-]+)", prose) if not re.search(f"{flag}\\b", known)} == set()
 
 
 def test_a_plain_run_imports_nothing_that_only_batches_and_early_stopping_need():

@@ -10,11 +10,17 @@ from coherence_eval.benchmarks.options import OfficialOption, PromptOption, opti
 @dataclass(frozen=True)
 class CoherenceOptions(OfficialOption, PromptOption):
     upstream_prompts: Path | None = option(
-        None, "COHERENCE: a clone of the published harness, whose exact wording to use.", "UPSTREAM_PROMPTS"
+        None, "For COHERENCE, use the exact prompts from this clone of the published harness.", "UPSTREAM_PROMPTS"
     )
     ablation: Literal["text_only", "image_only", "both", "all"] | None = option(
-        None, "COHERENCE: withhold the pictures or the text. both runs the two; all adds the full task."
+        None,
+        "For COHERENCE, text_only withholds the pictures and image_only withholds the text; both runs these two "
+        "ablations, and all also runs the full task.",
     )
-    shuffles: int | None = option(None, "COHERENCE: ask each item under this many seeded candidate orders.")
-    distractors: int = option(0, "COHERENCE: add this many candidates from other articles.")
-    protocol: Literal["pairwise"] | None = option(None, "COHERENCE: pairwise asks Yes or No per picture and passage.")
+    shuffles: int | None = option(
+        None, "For COHERENCE, ask each item this many times, with the candidates in seeded random orders."
+    )
+    distractors: int = option(0, "For COHERENCE, add this many candidate pictures from other articles.")
+    protocol: Literal["pairwise"] | None = option(
+        None, "For COHERENCE, pairwise asks a Yes or No question about each pair of a picture and a passage."
+    )

@@ -8,9 +8,11 @@ from coherence_eval.benchmarks.options import OfficialOption, PromptOption, Rubr
 
 @dataclass(frozen=True)
 class ChoiceOptions(RubricOption, PromptOption):
-    split: str | None = option(None, "Multiple choice: the split to take, such as dev, validation or test.")
-    ablation: Literal["text_only"] | None = option(None, "Multiple choice: text_only.")
-    shuffles: int | None = option(None, "Multiple choice: under this many rotations of the options.")
+    split: str | None = option(None, "For multiple choice, use this split, such as dev, validation or test.")
+    ablation: Literal["text_only"] | None = option(None, "For multiple choice, only text_only applies.")
+    shuffles: int | None = option(
+        None, "For multiple choice, ask each question with this many rotations of its options."
+    )
 
 
 @dataclass(frozen=True)
