@@ -20,6 +20,7 @@ _HOW_IT_LOADS = {
     "zsh": "Its folder is on your fpath. Open a new shell to use it, and make sure that ~/.zshrc runs compinit.",
     "fish": "Open a new shell to use it.",
 }
+_ON_FPATH = "put it in a folder on your fpath, under the name _cyclopts_coherence-eval."
 
 
 def install_completion(*, shell: Shell | None = None, output: Path | None = None) -> int:
@@ -44,7 +45,8 @@ def install_completion(*, shell: Shell | None = None, output: Path | None = None
     write_atomically(output, [app.generate_completion(shell=shell).encode()])
     if not printed:
         print(output)
-        say(f"To use it, add this line to your shell's startup file: source {shlex.quote(str(output.absolute()))}")
+        sourcing = f"add this line to your shell's startup file: source {shlex.quote(str(output.absolute()))}"
+        say(f"To use it, {_ON_FPATH if shell == 'zsh' else sourcing}")
     return COMPLETE
 
 

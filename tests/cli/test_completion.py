@@ -69,6 +69,12 @@ def test_the_shell_in_use_is_the_default(cli, monkeypatch, home, shell, folder):
     assert all(word in script.read_text() for word in (*COMMANDS, "judge-max-tokens", "sharegpt"))
 
 
+def test_a_script_for_zsh_is_not_to_be_sourced(cli):
+    advice = cli("--install-completion", "--shell", "zsh", "--output", "script").err
+    function = re.search(r"(?m)^(\S+)\(\) {", Path("script").read_text())[1]
+    assert f"on your fpath, under the name {function}." in advice
+
+
 def test_an_unknown_shell_gets_one_line_and_changes_nothing(cli, monkeypatch, home):
     monkeypatch.setenv("PATH", "")  # Otherwise ps finds the shell that started the tests.
     for flags in ((), ("--shell", "csh")):
