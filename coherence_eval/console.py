@@ -1,11 +1,15 @@
 """Notes and progress, on stderr. A console that has gone away must not stop a run."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import TypeVar
 
 from coherence_eval.problems import printable
+
+Step = TypeVar("Step")
+TERMINAL_DELAY, LOG_DELAY = 1, 5
 
 _quiet = ContextVar("quiet", default=False)
 _subject = ContextVar("subject", default="")
@@ -45,6 +49,18 @@ def speaking_of(subject: str) -> Iterator[None]:
         yield
     finally:
         _subject.reset(token)
+
+
+def progress(steps: Iterable[Step], name: str, unit: str, total: int | None = None) -> Iterator[Step]:
+    """With a bar that appears only once they have taken a while. A log gets it later, and less often."""
+    from tqdm import tqdm
+
+    console = Console()
+    delay, interval = (TERMINAL_DELAY, 0.2) if console.isatty() else (LOG_DELAY, 15)
+    place = None if console.isatty() else 0  # A suite's bars would otherwise move the cursor in a log.
+    yield from tqdm(
+        steps, about(name), total, file=console, unit=unit, delay=delay, mininterval=interval, position=place
+    )
 
 
 def say(*lines: object) -> None:

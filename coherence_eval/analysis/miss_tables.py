@@ -9,6 +9,7 @@ from coherence_eval.analysis.tables import notes
 from coherence_eval.benchmarks.base import UNSEEN
 from coherence_eval.benchmarks.coherence.misses import SHAPES, Guess, breakdown
 from coherence_eval.benchmarks.coherence.verdicts import ERROR_TYPES
+from coherence_eval.console import progress
 from coherence_eval.files import Json
 from coherence_eval.problems import several
 from coherence_eval.store.protocol import Protocol
@@ -26,7 +27,8 @@ def is_arrangement_run(run: Run) -> bool:
 
 
 def structure(run: Run) -> Json:
-    records = (file.record(row.key) for file in run.files for row in file.rows if row.status not in UNSEEN)
+    seen = [(file, row) for file in run.files for row in file.rows if row.status not in UNSEEN]
+    records = (file.record(row.key) for file, row in progress(seen, f"reading {run.label}", "record"))
     guesses = [Guess.of(record, run.manifest.benchmark_options) for record in records if record]
     about = {"model": run.label, "task": run.task, "complete": run.complete} | stop_fields(run)
     return about | protocol_fields(run) | breakdown(guesses)

@@ -5,8 +5,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tqdm import tqdm
-
 from coherence_eval.authoring.articles import articles
 from coherence_eval.authoring.document import Document
 from coherence_eval.authoring.folder import Folder, printable
@@ -18,6 +16,7 @@ from coherence_eval.authoring.output import files_built_before, publish, stage
 from coherence_eval.authoring.pdf import read_pdf
 from coherence_eval.authoring.pictures import Unusable
 from coherence_eval.authoring.report import DocumentReport
+from coherence_eval.console import progress
 from coherence_eval.files import make_folder
 from coherence_eval.problems import UsageError, one_line
 
@@ -44,7 +43,7 @@ def build_dataset(docs: Path, output: Path, *, seed: int = 0, captions: bool = F
         make_folder(output)
         earlier = files_built_before(output)
         with TemporaryDirectory(prefix=".building-", dir=output) as staging:
-            for path, problem in tqdm(found, unit="document", disable=None, leave=False):
+            for path, problem in progress(found, "building", "document"):
                 report = DocumentReport(folder.name(path), _domain(folder, path))
                 reports.append(report)
                 if problem:

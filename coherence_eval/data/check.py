@@ -1,7 +1,6 @@
 """Everything that can be known of a run before a model is asked."""
 
 import os
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,15 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from coherence_eval.benchmarks.base import Benchmark, Call, Metric, Row
 from coherence_eval.benchmarks.registry import open_benchmarks
 from coherence_eval.benchmarks.table_benchmark import row_notes
 from coherence_eval.config.model import Model
 from coherence_eval.config.official import as_prescribed
 from coherence_eval.config.options import ImagePolicy, Options
-from coherence_eval.console import say
+from coherence_eval.console import progress, say
 from coherence_eval.data import images
 from coherence_eval.data.dataset import Dataset, data_files
 from coherence_eval.data.implied import with_implied_options
@@ -90,7 +87,7 @@ def check_data(data: Path, options: Options, *, decode: bool = True, judged: boo
     findings.needs_judge = sum(entry.key in benchmarks[0].needs_judge for entry in selected)
     findings.notes = row_notes(benchmarks[0], _NOTED_ROWS)
     planned = []
-    for entry in selected:
+    for entry in progress(selected, "building requests", "item"):
         for grouping, name in entry.groups.items():
             findings.groups[grouping][name] += 1
         item, requests = dataset.item(entry), []
@@ -145,8 +142,7 @@ def _with_text(size: Size, request: Request, model: Model) -> Size:
 def _measure_all(pictures: list[Picture], policy: ImagePolicy) -> Mapping[Picture, Sent | str]:
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         measured = pool.map(lambda picture: _measure(picture, policy), pictures)
-        bar = tqdm(measured, "decoding", len(pictures), unit="picture", disable=not sys.stderr.isatty())
-        return dict(zip(pictures, bar, strict=True))
+        return dict(zip(pictures, progress(measured, "decoding", "picture", len(pictures)), strict=True))
 
 
 def _measure(picture: Picture, policy: ImagePolicy) -> Sent | str:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from coherence_eval.benchmarks.base import Benchmark, Item, Source
 from coherence_eval.benchmarks.table_benchmark import TableBenchmark
+from coherence_eval.console import progress
 from coherence_eval.data.readers import Fault, Rows, read_rows
 from coherence_eval.data.spool import Spool
 from coherence_eval.data.tables.table import Table
@@ -51,7 +52,7 @@ class Dataset:
         self._benchmark, self._spool = benchmark, Spool()
         self._tables: dict[Source, Table] = {}
         self._shared_groups: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
-        self.sources = _sources(benchmark, files, images_root)
+        self.sources = sources_of(benchmark, files, images_root)
         self.entries: list[Entry] = []
         self.faults: list[Fault] = []
         if len({source.name for source in self.sources}) < len(files):
@@ -110,7 +111,7 @@ class Dataset:
 
     def _entries(self, rows: Rows, source: Source) -> Iterator[Entry]:
         first_lines: dict[str, int] = {}
-        for found in rows:
+        for found in progress(rows, f"reading {source.name}", "row"):
             if isinstance(found, Fault):
                 self.faults.append(found)
                 continue
@@ -129,7 +130,7 @@ class Dataset:
             yield Entry(source, key, item.key, line, groups, cluster, *self._spool.add(marshal.dumps(row)))
 
 
-def _sources(benchmark: Benchmark[Any], files: list[Path], images_root: Path | None) -> list[Source]:
+def sources_of(benchmark: Benchmark[Any], files: list[Path], images_root: Path | None) -> list[Source]:
     folders = Counter(file.name for file in files)
 
     def has_own_folder(file: Path) -> bool:

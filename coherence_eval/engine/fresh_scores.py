@@ -8,7 +8,7 @@ from msgspec import structs
 from coherence_eval.benchmarks.base import UNSEEN, Row
 from coherence_eval.benchmarks.registry import BUILT_IN
 from coherence_eval.config.options import Options
-from coherence_eval.console import say
+from coherence_eval.console import progress, say
 from coherence_eval.data.sources import stored_dataset
 from coherence_eval.engine.matching import replies_to
 from coherence_eval.engine.scoring import Rescoring, counted, numbers
@@ -48,7 +48,8 @@ def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
     files = []
     for file in run.files:
         split = split_of(file.manifest, parts)
-        files.append(replace(file, rows=[_rescored(file, row, split, tally) for row in file.rows]) if split else file)
+        rows = progress(file.rows, f"scoring {file.manifest.source}", "item")
+        files.append(replace(file, rows=[_rescored(file, row, split, tally) for row in rows]) if split else file)
     if tally.moved:
         files = [replace(file, manifest=replace(file.manifest, decision=None)) for file in files]
         say(tally, "Nothing was written: run the model's command again to store these scores.")

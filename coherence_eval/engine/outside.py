@@ -13,7 +13,7 @@ from coherence_eval.benchmarks.registry import open_benchmarks
 from coherence_eval.benchmarks.table_benchmark import TableBenchmark, row_notes
 from coherence_eval.config.model import OfficialUse
 from coherence_eval.config.options import Options, ignored
-from coherence_eval.console import say
+from coherence_eval.console import progress, say
 from coherence_eval.data import images
 from coherence_eval.data.dataset import Dataset, data_files, explain
 from coherence_eval.data.implied import with_implied_options
@@ -151,7 +151,7 @@ def _emptied(stage: Stage) -> Journal:
 def _store_answers(answers: dict[str, Any], stages: list[Stage], needs_pictures: bool) -> None:
     for stage in stages:
         journal = _emptied(stage)
-        for key in (key for key in stage.manifest.selected if key in answers):
+        for key in progress([key for key in stage.manifest.selected if key in answers], "scoring", "item"):
             journal.add_record(_answer_record(stage, key, answers[key], needs_pictures))
         journal.compact()
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from coherence_eval.console import progress
 from coherence_eval.files import absolute
 from coherence_eval.problems import UsageError
 from coherence_eval.store.dialect import Dialect
@@ -21,7 +22,7 @@ def find_runs(paths: Iterable[Path], dialect: Dialect) -> list[Run]:
     files: dict[Path, ResultFile] = {}
     for path in map(absolute, paths):
         found = [path] if path.is_file() else list(_result_files(path, dialect))
-        for file in found:
+        for file in progress(found, f"reading {path.name}", "file"):
             if file.resolve() not in files:
                 files[file.resolve()] = read_result_file(file, dialect)
         if not any(files[file.resolve()].rows for file in found):
@@ -87,6 +88,8 @@ def _label(file: ResultFile) -> str:
 
 def _without_repeats(files: list[ResultFile]) -> list[ResultFile]:
     """Where two files hold one item, the newer counts."""
+    if len({file.manifest.source for file in files}) == len(files):
+        return sorted(files, key=lambda file: file.path)
     seen: set[tuple[str, str]] = set()
     kept = []
     for file in sorted(files, key=lambda file: -file.modified):

@@ -1,11 +1,10 @@
 """Work on many items' pictures at once, with only a few in memory."""
 
-import sys
 from collections.abc import Callable, Generator, Sequence
+from itertools import islice
 from typing import TypeVar
 
-from tqdm import tqdm
-
+from coherence_eval.console import progress
 from coherence_eval.data.dataset import Entry
 from coherence_eval.engine.loop_thread import picture_threads
 
@@ -18,9 +17,7 @@ Result = TypeVar("Result")
 
 
 def for_each(entries: Sequence[Entry], work: Callable[[Entry], Result], doing: str) -> Generator[tuple[Entry, Result]]:
-    bar = tqdm(desc=doing, total=len(entries), unit="item", disable=not sys.stderr.isatty(), leave=False)
-    with bar, picture_threads() as pool:
-        for start in range(0, len(entries), _AT_ONCE):
-            some = entries[start : start + _AT_ONCE]
+    rest = progress(entries, doing, "item")
+    with picture_threads() as pool:
+        while some := list(islice(rest, _AT_ONCE)):
             yield from zip(some, pool.map(work, some), strict=True)
-            bar.update(len(some))
