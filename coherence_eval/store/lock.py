@@ -50,6 +50,14 @@ class Lock:
             )
 
     @contextmanager
+    def held(self, guarded: Path, remedy: str) -> Iterator[None]:
+        self.acquire(guarded, remedy)
+        try:
+            yield
+        finally:
+            self.release()
+
+    @contextmanager
     def in_turn(self) -> Iterator[None]:
         """For short work that can be done again: a claim that outlasts any such work is taken for a killed job's."""
         try:

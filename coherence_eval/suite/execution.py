@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
@@ -41,11 +41,8 @@ class Execution:
         lock = Lock(output_dir / f".suite-{digest(os.path.realpath(suite))[:8]}.lock")
         if self._is_capped:
             make_folder(output_dir)
-            lock.acquire(output_dir, remedy="wait for it")
-        try:
+        with lock.held(output_dir, "wait for it") if self._is_capped else nullcontext():
             yield
-        finally:
-            lock.release()
 
     def run(self) -> None:
         """Leaves each cell its evaluation or its problem."""

@@ -36,15 +36,13 @@ class Folder:
     @contextmanager
     def staged(self) -> Iterator[None]:
         make_folder(self.path)
-        lock = Lock(self.path / ".export.lock")
-        lock.acquire(self.path, "wait for it, or choose another --output")
-        try:
-            shutil.rmtree(self.staging, ignore_errors=True)  # A killed export leaves it behind.
-            self.staging.mkdir()
-            yield
-        finally:
-            shutil.rmtree(self.staging, ignore_errors=True)
-            lock.release()
+        with Lock(self.path / ".export.lock").held(self.path, "wait for it, or choose another --output"):
+            try:
+                shutil.rmtree(self.staging, ignore_errors=True)  # A killed export leaves it behind.
+                self.staging.mkdir()
+                yield
+            finally:
+                shutil.rmtree(self.staging, ignore_errors=True)
 
     def add_picture(self, data: bytes) -> str:
         """Returns the path that it will have. The name comes from its bytes, so it gives no order away."""
