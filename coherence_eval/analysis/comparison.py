@@ -1,19 +1,18 @@
 """Whether one model really beats another."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
-from msgspec import structs
 
 from coherence_eval.analysis.pairs import Pair, choose_pairs, pairs_by_task, runs_of, task_of
 from coherence_eval.analysis.protocol_marks import protocol_fields
 from coherence_eval.analysis.setting_differences import setting_differences
+from coherence_eval.analysis.shared_items import both_scored, mixed_rules, shared_rows
 from coherence_eval.analysis.statistics import Difference, holm, paired
 from coherence_eval.analysis.tables import OVERALL, group_label
 from coherence_eval.analysis.verdict_metric import chosen_metric, common_metrics, require_metric
-from coherence_eval.benchmarks.base import UNSEEN, Metric, Row, split
-from coherence_eval.benchmarks.rules import DISTRACTORS, THINKING_REASKS
+from coherence_eval.benchmarks.base import Metric, Row, split
+from coherence_eval.console import progress
 from coherence_eval.files import Json
 from coherence_eval.problems import UsageError
 from coherence_eval.store.run import Run
@@ -108,7 +107,7 @@ def compare_pairs(pairs: Sequence[Pair], by: Sequence[str] = (), metric: str | N
     require_metric(tasks.values(), metric)
     chosen = {task: one.name for task, runs in tasks.items() if (one := chosen_metric(runs, metric))}
     found = []
-    for pair in pairs:
+    for pair in progress(pairs, "comparing", "pair"):
         metrics = [one for one in common_metrics(pair) if one.headline or one.name == chosen.get(task_of(*pair))]
         found += compare_pair(*pair, metrics, by)
     return with_holm(found)
@@ -129,21 +128,18 @@ def compare_pair(first: Run, second: Run, metrics: Sequence[Metric], by: Sequenc
     """On the items that both saw. Each p_adjusted is the plain p-value, as if this were the only comparison."""
     if not (first.metrics and second.metrics):
         return []
-    identity = pairing(first, second)
-    theirs = {identity(row): row for row in second.rows if row.status not in UNSEEN}
-    ours = sorted((row for row in first.rows if row.status not in UNSEEN and identity(row) in theirs), key=identity)
-    changed = changed_items(first, second)
-    ours, found = [row for row in ours if identity(row) not in changed], []
+    shared, found = shared_rows(first, second), []
     for metric in metrics:
-        pairs = {identity(row): pair for row in ours if (pair := _both_scored(metric, row, theirs[identity(row)]))}
-        rows = [pair[0] for pair in pairs.values()]
-        parts: list[tuple[str | None, str, list[Row]]] = [(None, OVERALL, rows)]
+        ours, theirs = both_scored(metric, *shared) if metric.optional else shared
+        parts: list[tuple[str | None, str, list[Row], list[Row]]] = [(None, OVERALL, ours, theirs)]
+        partners = dict(zip(map(id, ours), theirs, strict=True)) if by else {}
         for name in dict.fromkeys(by):
-            parts += [(name, group_label(group), part) for group, part in split(rows, name, first.column_order).items()]
-        for grouping, group, part in parts:
-            if metric.mean(part) is not None:
-                result = paired(metric, part, [pairs[identity(row)][1] for row in part])
-                found.append(Comparison(first, second, metric, grouping, group, len(part), result, result.p_value))
+            for group, rows in split(ours, name, first.column_order).items():
+                parts.append((name, group_label(group), rows, [partners[id(row)] for row in rows]))
+        for grouping, group, one, other in parts:
+            if one and (not metric.parts or metric.mean(one) is not None):
+                result = paired(metric, one, other)
+                found.append(Comparison(first, second, metric, grouping, group, len(one), result, result.p_value))
     return found
 
 
@@ -169,35 +165,3 @@ def by_pair(comparisons: Sequence[Comparison]) -> dict[tuple[int, int], list[Com
 def overall(comparisons: Sequence[Comparison], metric: str) -> Comparison | None:
     """Among those of one pair."""
     return next((one for one in comparisons if one.grouping is None and one.metric.name == metric), None)
-
-
-def mixed_rules(first: Run, second: Run) -> list[str]:
-    """The rules of which one run has the old version and the other the new."""
-    rules = [
-        {name for file in run.files for one in file.phases for name in one.manifest.rules} for run in (first, second)
-    ]
-    differing = (set(first.old_rules_with_unrecorded) ^ set(second.old_rules_with_unrecorded)) - {THINKING_REASKS}
-    return sorted(differing if first.task == second.task else differing & rules[0] & rules[1])
-
-
-def changed_items(first: Run, second: Run) -> set[tuple[str, str]]:
-    """Those with one id but two right answers, which are not the same item."""
-    if DISTRACTORS in mixed_rules(first, second):
-        return set()
-    identity = pairing(first, second)
-    answers = {identity(row): row.answer for row in second.rows if row.answer and first.task == second.task}
-    return {identity(row) for row in first.rows if row.answer and answers.get(identity(row), row.answer) != row.answer}
-
-
-def pairing(first: Run, second: Run) -> Callable[[Row], tuple[str, str]]:
-    """By id alone where both runs allow that."""
-    return (second if first.manifest.global_ids else first).manifest.identity
-
-
-def _both_scored(metric: Metric, one: Row, other: Row) -> tuple[Row, Row] | None:
-    """The two rows with only the scores that both have, so that each side averages the same things."""
-    if not metric.optional:
-        return one, other
-    names = one.scores.keys() & other.scores.keys()
-    one, other = (structs.replace(one, scores={name: row.scores[name] for name in names}) for row in (one, other))
-    return (one, other) if metric.values(one) else None

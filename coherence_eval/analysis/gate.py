@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from coherence_eval.analysis.comparison import Comparison, by_pair, compare_pair, overall, pairing, with_holm
+from coherence_eval.analysis.comparison import Comparison, by_pair, compare_pair, overall, with_holm
 from coherence_eval.analysis.findings import basis, gap, metric_title
 from coherence_eval.analysis.names import judge_of
 from coherence_eval.analysis.pairs import Pair, pairs_by_task, runs_of
 from coherence_eval.analysis.ranking import LEAST_SHARE
+from coherence_eval.analysis.shared_items import by_identity
 from coherence_eval.analysis.titles import Titles
 from coherence_eval.analysis.verdict_metric import chosen_metric
 from coherence_eval.benchmarks.base import UNSEEN, Metric, Row
@@ -145,23 +146,21 @@ def _lost_rows(baseline: Run, run: Run) -> list[Row]:
     """The baseline's items that a damaged line or an invalid row may have kept out of the run altogether."""
     if not any(file.damaged_lines or file.manifest.invalid_rows for file in run.files):
         return []
-    identity = pairing(baseline, run)
-    present = set(map(identity, run.rows))
-    return [row for row in baseline.rows if identity(row) not in present]
+    wanted, present = by_identity(baseline, run)
+    return [row for identity, row in wanted.items() if identity not in present]
 
 
-def _shared_rows(baseline: Run, run: Run) -> list[tuple[Row, Row]]:
-    identity = pairing(baseline, run)
-    theirs = {identity(row): row for row in baseline.rows}
-    return [(theirs[identity(row)], row) for row in run.rows if identity(row) in theirs]
+def _selected_by_both(baseline: Run, run: Run) -> list[tuple[Row, Row]]:
+    theirs, ours = by_identity(baseline, run)
+    return [(theirs[identity], row) for identity, row in ours.items() if identity in theirs]
 
 
 def _unseen(baseline: Run, run: Run) -> int:
-    unseen = sum(any(row.status in UNSEEN for row in rows) for rows in _shared_rows(baseline, run))
+    unseen = sum(any(row.status in UNSEEN for row in rows) for rows in _selected_by_both(baseline, run))
     return unseen + len(_lost_rows(baseline, run))
 
 
 def _most_scored(baseline: Run, run: Run, metric: Metric) -> int:
     """The items that both saw and that either has the score for."""
-    seen = (rows for rows in _shared_rows(baseline, run) if not any(row.status in UNSEEN for row in rows))
+    seen = (rows for rows in _selected_by_both(baseline, run) if not any(row.status in UNSEEN for row in rows))
     return sum(any(map(metric.values, rows)) for rows in seen)

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from coherence_eval.analysis.comparison import changed_items, mixed_rules
 from coherence_eval.analysis.item_sets import whole
 from coherence_eval.analysis.pairs import Pair
 from coherence_eval.analysis.ranking import by_name
 from coherence_eval.analysis.setting_differences import setting_notes
+from coherence_eval.analysis.shared_items import count_changed, mixed_rules
 from coherence_eval.analysis.titles import Titles
 from coherence_eval.benchmarks.rules import OLD_RULES
 from coherence_eval.store.run import Run
@@ -58,7 +58,7 @@ def mismatch_notes(pairs: Sequence[Pair], titles: Titles) -> Iterator[str]:
     for first, second in pairs:
         if mix := mixed_rules(first, second):
             mixed[titles.of(first), " and ".join(mix).replace("_", " ")].append(second)
-        if count := len(changed_items(first, second)):
+        if count := count_changed(first, second):
             changed[titles.of(first), count].append(second)
     for (name, rules), others in mixed.items():
         joint = "and" if len(others) == 1 else "and each of"

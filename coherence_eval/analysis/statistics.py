@@ -2,24 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from math import sqrt
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from coherence_eval.analysis.sample import Floats, Sample
 from coherence_eval.benchmarks.base import Metric, Row
 
 INTERVAL_RESAMPLES = 2_000
 TEST_RESAMPLES = 10_000
 _TAIL = 0.025
 _Z = float(special.ndtri(1 - _TAIL))
-_BATCH = 100
 
 Interval = tuple[float, float]
-Floats = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
@@ -38,75 +34,8 @@ class Difference:
     test: str
 
 
-class _Sample:
-    """Sums and counts of a metric, by independent unit (an item, or a cluster of items) and stratum."""
-
-    def __init__(self, metric: Metric, rows: Sequence[Row]) -> None:
-        if not (metric.parts or metric.balanced_by or any(row.cluster for row in rows)):
-            plain = [
-                row.scores.get(metric.name, 0.0) for row in rows if not metric.optional or metric.name in row.scores
-            ]
-            self.sums, self.counts, self.items = np.array(plain)[:, None], np.ones((len(plain), 1)), len(plain)
-            return
-        units: dict[object, int] = {}
-        strata: dict[str, int] = {}
-        cells = [
-            (
-                units.setdefault(row.unit, len(units)),
-                strata.setdefault(name, len(strata)),
-                value,
-            )
-            for row in rows
-            for name, value in metric.values(row)
-        ]
-        self.sums, self.counts = np.zeros((2, len(units), len(strata)))
-        self.items = sum(bool(metric.values(row)) for row in rows)
-        for unit, stratum, value in cells:
-            self.sums[unit, stratum] += value
-            self.counts[unit, stratum] += 1
-
-    @property
-    def units(self) -> int:
-        return len(self.sums)
-
-    @property
-    def is_plain(self) -> bool:
-        """Its mean is that of independent items, all of one weight."""
-        return self.sums.shape == (self.items, 1)
-
-    @property
-    def mean(self) -> float:
-        return float(np.mean(self.sums.sum(0) / self.counts.sum(0)))
-
-    def resampled(self, resamples: int) -> Floats:
-        if (self.counts == 1).all():
-            sums = _resampled_totals(self.sums, resamples)
-            counts = np.full_like(sums, self.units)
-        else:
-            sums, counts = np.hsplit(_resampled_totals(np.hstack([self.sums, self.counts]), resamples), 2)
-        means: Floats = (sums / np.maximum(counts, 1)).sum(1) / (counts > 0).sum(1)
-        return means
-
-
-def _resampled_totals(values: Floats, resamples: int) -> Floats:
-    batches = np.split(_draws(len(values), resamples), resamples // _BATCH)
-    columns = values.T.astype(np.float32, "C")
-    # einsum, because BLAS threads spin for longer than these small products take.
-    return np.vstack([np.einsum("ru,su->rs", batch.astype(np.float32), columns) for batch in batches]).astype(float)
-
-
-@lru_cache(maxsize=16)
-def _draws(units: int, resamples: int) -> NDArray[np.uint8]:
-    """How often each unit is drawn in each resample. Every model and metric of this size shares them."""
-    random = np.random.default_rng(0)
-    draws = [
-        np.bincount(random.integers(units, size=units), minlength=units).astype(np.uint8) for _ in range(resamples)
-    ]
-    return np.array(draws)
-
-
 def estimate(metric: Metric, rows: Sequence[Row]) -> Estimate:
-    sample = _Sample(metric, rows)
+    sample = Sample.of(metric, rows)
     if not sample.items or sample.sums.shape[1] < len(metric.parts):
         return Estimate(None, None, 0)
     if metric.binary and sample.is_plain:
@@ -135,13 +64,13 @@ def stratified_interval(strata: Sequence[tuple[float, Sequence[float]]]) -> Inte
 
 def paired(metric: Metric, first: Sequence[Row], second: Sequence[Row]) -> Difference:
     """Difference, on rows of the same items in the same order."""
-    one, other = _Sample(metric, first), _Sample(metric, second)
+    one, other = Sample.of(metric, first), Sample.of(metric, second)
     difference, units = other.mean - one.mean, one.units
     if metric.binary and one.is_plain:
         gained, lost = int((other.sums > one.sums).sum()), int((other.sums < one.sums).sum())
         p_value = min(1.0, 2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5)))
         return Difference(difference, _bonett_price(gained, lost, units), p_value, "exact McNemar")
-    resampled = other.resampled(TEST_RESAMPLES) - one.resampled(TEST_RESAMPLES)
+    resampled = other.resampled_lead(one, TEST_RESAMPLES)
     as_far = int((abs(resampled - difference) >= abs(difference) - 1e-6).sum())
     # The same allowance for few units as the interval makes.
     z = -special.ndtri((as_far + 1) / (TEST_RESAMPLES + 1) / 2)

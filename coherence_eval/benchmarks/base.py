@@ -87,7 +87,7 @@ class Outcome:
     """More fields for the record."""
 
 
-class Row(msgspec.Struct, frozen=True):
+class Row(msgspec.Struct, frozen=True, gc=False):
     """What tables need of one selected item. A struct, since a frozen dataclass is slow to make in bulk."""
 
     source: str
@@ -151,7 +151,14 @@ class Metric:
             if name in row.scores or not self.optional
         ]
 
+    def plain_values(self, rows: Iterable[Row]) -> list[float]:
+        """Those of a metric without strata, for many rows at once."""
+        name, optional = self.name, self.optional
+        return [row.scores.get(name, 0.0) for row in rows if not optional or name in row.scores]
+
     def mean(self, rows: Iterable[Row]) -> float | None:
+        if not (self.parts or self.balanced_by):
+            return fmean(values) if (values := self.plain_values(rows)) else None
         strata: dict[str, list[float]] = defaultdict(list)
         for row in rows:
             for stratum, value in self.values(row):

@@ -1,5 +1,6 @@
 """What every entry point shares: exit codes, one-line errors, signals, and a console that cannot crash."""
 
+import gc
 import io
 import os
 import signal
@@ -23,6 +24,8 @@ def guarded(command: Callable[[], int]) -> int:
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup it stays ignored.
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     open_files.raise_limit()
+    # By default the collector runs after every 700 new objects, which takes up to a fifth of a command's time.
+    gc.set_threshold(50_000)
     try:
         code = command()
         with suppress(BrokenPipeError):

@@ -1,24 +1,10 @@
 """The stats command."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from coherence_eval.cli.arguments import Format
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Rows live to the end and hold no cycles, yet looking through them would take a fifth of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_without_garbage_collection()
 def stats(
     *results: Path,
     by: tuple[str, ...] = (),

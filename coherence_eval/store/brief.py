@@ -11,7 +11,6 @@ class Brief(msgspec.Struct, gc=False):
     key: str | None = None
     status: str | None = None
     """None in another harness's record."""
-    item_hash: str | None = None
     answer_hash: Any = None
     scores: dict[str, float] | None = None
     usage: Usage = Usage()

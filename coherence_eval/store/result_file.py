@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -110,6 +111,7 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
     if manifest.follows:
         result.before = read_result_file(manifest.followed_file(path), dialect, keep_predictions=True)
     tested = manifest.selected if manifest.tested is None else set(manifest.tested)
+    shared: dict[object, dict[str, float]] = {}  # A few thousand distinct sets of scores serve any number of rows.
     for key, groups in manifest.selected.items():
         if key not in tested:
             continue
@@ -126,7 +128,8 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
             else:
                 result.unreadable.append(key)
         status, cluster = brief.status or "missing", manifest.clusters.get(key)
-        result.rows.append(Row(manifest.source, key, status, groups, brief.scores or {}, cluster, brief.answer))
+        scores = shared.setdefault(tuple(brief.scores.items()), brief.scores) if brief.scores else {}
+        result.rows.append(Row(manifest.source, key, sys.intern(status), groups, scores, cluster, brief.answer))
     log.settle()
     unfinished = [attempt for key in log.keys if key in manifest.selected for attempt in log.attempts(key)]
     recorded, ledger = (found[key][0].usage for key in manifest.selected if key in found), BatchLedger(path)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,15 @@ class Run:
     @cached_property
     def rows(self) -> list[Row]:
         return [row for file in self.files for row in file.rows]
+
+    @cached_property
+    def rows_by_key(self) -> dict[str, Row]:
+        """Sorted, so that a paired test does not depend on the order of the data."""
+        return {row.key: row for row in sorted(self.rows, key=attrgetter("key"))}
+
+    @cached_property
+    def rows_by_source_and_key(self) -> dict[tuple[str, str], Row]:
+        return {(row.source, row.key): row for row in sorted(self.rows, key=attrgetter("source", "key"))}
 
     @property
     def statuses(self) -> dict[str, int]:

@@ -35,7 +35,8 @@ class Usage(msgspec.Struct, frozen=True, gc=False):
 
     @classmethod
     def total(cls, usages: Iterable["Usage"]) -> "Usage":
-        return cls(*map(sum, zip(*map(msgspec.structs.astuple, usages), strict=True)))
+        every = list(usages)
+        return cls(*(sum(map(operator.attrgetter(name), every)) for name in cls.__struct_fields__))
 
     def __sub__(self, other: "Usage") -> "Usage":
         return Usage(*map(operator.sub, msgspec.structs.astuple(self), msgspec.structs.astuple(other)))

@@ -1,7 +1,12 @@
+import tracemalloc
+from functools import cache
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from coherence_eval.analysis import sample
 from coherence_eval.analysis.statistics import estimate, holm, paired, stratified_interval, wilson
 from coherence_eval.benchmarks.base import Metric, Row
 
@@ -104,3 +109,55 @@ def test_the_interval_of_a_difference_in_exact_match_covers_it(size, most_disagr
     coverage = np.mean([covers(*random.uniform(0, most_disagreement / 2, 2)) for _ in range(400)])
     print("coverage of a difference", coverage)
     assert coverage >= 0.93
+
+
+def test_a_large_sample_has_the_interval_of_a_plain_bootstrap():
+    values = np.random.default_rng(0).beta(5, 2, 2500)
+    theirs = stats.bootstrap((values,), np.mean, n_resamples=4000, method="percentile", rng=1).confidence_interval
+    assert estimate(MEAN, rows(values)).interval == pytest.approx(tuple(theirs), abs=0.0005)
+    assert estimate(MEAN, rows([0.25] * 2500)).interval == (0.25, 0.25)
+
+
+@pytest.mark.parametrize("differing", [1, 3, 4, 8, 30])
+def test_a_few_differing_items_among_many_get_the_p_value_of_a_plain_bootstrap(differing):
+    second = np.where(np.arange(6161) % 7 == 0, 0.5, 0.25)
+    first = second - 0.2 * (np.arange(6161) < differing)
+    drawn = stats.binom(6161, differing / 6161)
+    exact = drawn.pmf(0) + drawn.sf(2 * differing - 1)
+    assert paired(MEAN, rows(first), rows(second)).p_value == pytest.approx(exact, abs=0.012)
+
+
+def test_memory_does_not_grow_with_the_resamples_of_a_large_sample():
+    first, second = (rows(values) for values in np.random.default_rng(0).random((2, 30_000)))
+    tracemalloc.start()
+    try:
+        paired(MEAN, first, second)
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("kind", ["plain", "saturated", "clusters", "strata"])
+def test_intervals_and_tests_in_blocks_keep_their_levels(kind, monkeypatch):
+    monkeypatch.setattr(sample, "BLOCKS", 100)
+    monkeypatch.setattr(sample, "_block_draws", cache(sample._block_draws.__wrapped__))
+    random, size = np.random.default_rng(0), 450
+    metric = Metric("x", "X", balanced_by="part" if kind == "strata" else None)
+    is_rare = (np.arange(size) % 5 == 0) & (kind == "strata")
+    clusters = np.sort(random.integers(200, size=size)) if kind == "clusters" else np.arange(size)
+    truth = {"saturated": 0.95, "strata": 5 / 7 * 0.75}.get(kind, 5 / 7)
+
+    def drawn():
+        values = (
+            random.random(size) < 0.95 if kind == "saturated" else random.beta(5, 2, size)[clusters] / (1 + is_rare)
+        )
+        return [
+            Row("s", str(index), "ok", {"part": str(rare)}, {"x": value}, str(cluster) if kind == "clusters" else None)
+            for index, (value, rare, cluster) in enumerate(zip(map(float, values), is_rare, clusters, strict=True))
+        ]
+
+    runs = [drawn() for _ in range(500)]
+    coverage = np.mean([low <= truth <= high for low, high in (estimate(metric, run).interval for run in runs)])
+    false_positives = np.mean([paired(metric, *pair).p_value < 0.05 for pair in pairwise(runs)])
+    print("coverage", coverage, "false positives", false_positives)
+    assert (coverage, false_positives) == pytest.approx((0.95, 0.05), abs=0.025)
