@@ -13,6 +13,7 @@ from coherence_eval.analysis.sections import by_judge
 from coherence_eval.analysis.titles import Titles
 from coherence_eval.analysis.verdict_metric import chosen_metric
 from coherence_eval.benchmarks.base import Metric
+from coherence_eval.console import progress
 from coherence_eval.store.run import Run
 
 _TESTS = "Leads are tested on the items that both runs saw, as the compare command tests them."
@@ -46,7 +47,7 @@ class Leads:
                 self._add(own[0], own)
             return
         # Only the first metric is tested, since each has a correction of its own.
-        metrics = ((pair, chosen_metric(pair, None)) for pair in pairs)
+        metrics = ((pair, chosen_metric(pair, None)) for pair in progress(pairs, "comparing", "pair"))
         for test in with_holm([test for pair, metric in metrics if metric for test in compare_pair(*pair, [metric])]):
             self._add(test)
         for judged in by_judge(runs):

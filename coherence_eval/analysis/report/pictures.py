@@ -2,20 +2,20 @@
 
 import io
 import os
-import sys
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from math import sqrt
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
-from tqdm import tqdm
 
 from coherence_eval.config.options import ImagePolicy
-from coherence_eval.console import say
+from coherence_eval.console import progress, say
 from coherence_eval.data import images
 from coherence_eval.files import digest, make_folder
 from coherence_eval.messages import EmbeddedPicture, Failure, Picture
@@ -28,41 +28,57 @@ _LOW_QUALITY, _MOST_TRIES = 30, 7
 _TURN = 64
 
 
-class Pictures:
+class PictureCopies:
+    """A folder of JPEGs, filled as pictures are named. Only a hash of each name stays in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        make_folder(folder)
+        self._folder, self._used = folder, array("q")
+        self._waiting: dict[str, Picture] = {}
+        self._unreadable: set[str] = set()
+        self.name = lru_cache(_TURN)(self._name)
+
+    def _name(self, picture: Picture) -> str:
+        self._used.append(hash(name := _name_of(picture)))
+        if name not in self._unreadable and not os.path.exists(os.path.join(self._folder, name)):
+            self._waiting[name] = picture
+        if len(self._waiting) >= _TURN:
+            self._write_waiting()
+        return name
+
+    def finish(self) -> None:
+        self._write_waiting()
+        _report_unreadable(len(self._unreadable))
+
+    def unused(self) -> list[Path]:
+        """What earlier reports have left."""
+        used = np.unique(self._used)
+        with os.scandir(self._folder) as files:
+            hashed = ((file.path, hash(file.name)) for file in files)
+            return [Path(path) for path, one in hashed if used.searchsorted(one) == used.searchsorted(one, "right")]
+
+    def _write_waiting(self) -> None:
+        for name, made in (copies := _copies(self._waiting, _jpeg)).items():
+            # A copy that a kill has cut short must not be reused.
+            (draft := self._folder / "draft").write_bytes(made)
+            os.replace(draft, os.path.join(self._folder, name))
+        self._unreadable |= self._waiting.keys() - copies.keys()
+        self._waiting = {}
+
+
+class InlinePictures:
     def __init__(self) -> None:
-        self._names: dict[Picture, str] = {}
+        self.by_name: dict[str, Picture] = {}
 
     def name(self, picture: Picture) -> str:
-        """The name changes with the file, so a later report can reuse what an earlier one made."""
-        if picture not in self._names:
-            path, version = picture.path, None
-            with suppress(OSError, ValueError):
-                status = os.stat(picture.file if isinstance(picture, EmbeddedPicture) else path)
-                version = status.st_size, status.st_mtime_ns
-                path = os.path.realpath(path) if picture.is_file else path
-            self._names[picture] = f"{digest(path, version, picture.forbidden)[:20]}.jpg"
-        return self._names[picture]
-
-    @property
-    def by_name(self) -> dict[str, Picture]:
-        return {name: picture for picture, name in self._names.items()}
-
-    def write(self, folder: Path) -> None:
-        make_folder(folder)
-        present, unreadable = set(os.listdir(folder)), 0
-        for turn in _in_turns({name: picture for name, picture in self.by_name.items() if name not in present}):
-            for name, made in (copies := _copies(turn, _jpeg)).items():
-                # A copy that a kill has cut short must not be reused.
-                (draft := folder / "draft").write_bytes(made)
-                draft.replace(folder / name)
-            unreadable += len(turn) - len(copies)
-        _report_unreadable(unreadable)
+        self.by_name[name := _name_of(picture)] = picture
+        return name
 
     def within(self, size: int) -> dict[str, bytes]:
         """As WebP, in so many bytes in all. Each has an equal share of what those before it have left."""
         wanted, found = self.by_name, dict[str, bytes]()
-        waiting = len(wanted)
-        for turn in _in_turns(wanted):
+        waiting, rest = len(wanted), progress(wanted.items(), "shrinking", "picture")
+        while turn := dict(islice(rest, _TURN)):
             copies = _copies(turn, partial(_webp, size=max(1, size // waiting)))
             found |= copies
             size, waiting = size - sum(map(len, copies.values())), waiting - len(turn)
@@ -70,12 +86,14 @@ class Pictures:
         return found
 
 
-def _in_turns(pictures: dict[str, Picture]) -> Iterator[dict[str, Picture]]:
-    rest = iter(pictures.items())
-    with tqdm(desc="pictures", total=len(pictures), disable=not sys.stderr.isatty(), leave=False) as bar:
-        while turn := dict(islice(rest, _TURN)):
-            yield turn
-            bar.update(len(turn))
+def _name_of(picture: Picture) -> str:
+    """The name changes with the file, so a later report can reuse what an earlier one made."""
+    path, version = picture.path, None
+    with suppress(OSError, ValueError):
+        status = os.stat(picture.file if isinstance(picture, EmbeddedPicture) else path)
+        version = status.st_size, status.st_mtime_ns
+        path = os.path.realpath(path) if picture.is_file else path
+    return f"{digest(path, version, picture.forbidden)[:20]}.jpg"
 
 
 def _copies(pictures: dict[str, Picture], make: Callable[[Picture], bytes]) -> dict[str, bytes]:

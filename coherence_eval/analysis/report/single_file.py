@@ -9,7 +9,7 @@ from pybase64 import b64encode_as_string
 from coherence_eval.analysis.item_sets import Identity
 from coherence_eval.analysis.report.page import Page, refuse_to_overwrite
 from coherence_eval.analysis.report.page_data import LONGEST_REPLY, CaseData, as_script
-from coherence_eval.analysis.report.pictures import Pictures
+from coherence_eval.analysis.report.pictures import InlinePictures
 from coherence_eval.analysis.report.task import Case, Task, tasks_of
 from coherence_eval.console import say
 from coherence_eval.files import Json, digest, encoded, write_atomically
@@ -61,7 +61,7 @@ def _sample(tasks: Sequence[Task]) -> list[_Chosen]:
 def _fitted(page: Page, tasks: Sequence[Task], cases: Mapping[_Chosen, Case]) -> bytes | None:
     """Long replies lose their middle until the pictures have a fair share. None if that is not enough."""
     listed = [[identity for own, identity in cases if own == number] for number in range(len(tasks))]
-    pictures, longest = Pictures(), LONGEST_REPLY
+    pictures, longest = InlinePictures(), LONGEST_REPLY
     frame = len(page.html(listed, {"items": {}, "pictures": {}}))
     while True:
         items: Json = {

@@ -8,7 +8,7 @@ import xxhash
 
 from coherence_eval.analysis.report.page import Page, refuse_to_overwrite
 from coherence_eval.analysis.report.page_data import CaseData, as_script
-from coherence_eval.analysis.report.pictures import Pictures
+from coherence_eval.analysis.report.pictures import PictureCopies
 from coherence_eval.analysis.report.task import Task, tasks_of
 from coherence_eval.files import encoded, make_folder, write_atomically
 from coherence_eval.store.lock import Lock
@@ -28,20 +28,16 @@ def write_report(
     refuse_to_overwrite(index := output / "index.html")
     tasks = tasks_of(runs, errors)
     make_folder(output / _ASSETS)
-    lock = Lock(output / _ASSETS / ".lock")
-    lock.acquire(index, "wait for it, or choose another --output")
-    try:
+    with Lock(output / _ASSETS / ".lock").held(index, "wait for it, or choose another --output"):
         _write(runs, tasks, index, data, images_root)
-    finally:
-        lock.release()
     return index
 
 
 def _write(
     runs: Sequence[Run], tasks: Sequence[Task], index: Path, data: Path | None, images_root: Path | None
 ) -> None:
-    assets, pictures, content = index.with_name(_ASSETS), Pictures(), xxhash.xxh3_64()
-    items, copies = assets / "items", assets / "pictures"
+    assets, content = index.with_name(_ASSETS), xxhash.xxh3_64()
+    items, pictures = assets / "items", PictureCopies(assets / "pictures")
     _remove(draft := items / "draft")
     make_folder(draft)
     for number, task in enumerate(tasks):
@@ -53,15 +49,14 @@ def _write(
             (draft / f"{number}-{place}.js").write_bytes(script)
     # The folder is named after its content, so a tab that was opened before cannot load another report's item.
     build = content.hexdigest()
-    pictures.write(copies)
+    pictures.finish()
     contents = {"itemFolder": f"{_ASSETS}/items/{build}/", "pictureFolder": f"{_ASSETS}/pictures/"}
     page = Page(runs, tasks).html([list(task.items) for task in tasks], contents)
     _remove(items / build)
     draft.rename(items / build)
     write_atomically(index, [page])
-    needed = pictures.by_name
     _remove(*(path for path in items.iterdir() if path.name != build))
-    _remove(*(path for path in copies.iterdir() if path.name not in needed))
+    _remove(*pictures.unused())
     _remove(*(assets / name for name in _OF_EARLIER_RELEASES))
 
 

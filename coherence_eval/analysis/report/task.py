@@ -13,9 +13,11 @@ from coherence_eval.analysis.report.current_item import CurrentItem
 from coherence_eval.analysis.report.outcomes import Grading, Outcome
 from coherence_eval.analysis.stored_verdicts import Verdicts, every_analysis, note_outdated
 from coherence_eval.analysis.tables import by_task, groupings_of
+from coherence_eval.benchmarks.base import Row
 from coherence_eval.benchmarks.coherence.verdicts import EXPLAINED_TASK
-from coherence_eval.console import say
+from coherence_eval.console import progress, say
 from coherence_eval.files import digest
+from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
 
 _LONGEST_TITLE = 200
@@ -29,7 +31,7 @@ class Case:
     answers: list[Answer | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """What stays in memory of a case."""
 
@@ -41,13 +43,14 @@ class Entry:
     """The most runs that gave one and the same wrong answer."""
 
     @classmethod
-    def of(cls, case: Case) -> "Entry":
+    def of(cls, case: Case, known: dict[Outcome, Outcome]) -> "Entry":
+        """Equal outcomes are kept once, in `known`."""
         answers = list(filter(None, case.answers))
         expected = (one.expected for answer in answers for one in answer.rounds)
         wrong = ([one.parsed for one in answer.rounds] for answer in answers if answer.outcome.good is False)
         return cls(
             " ".join(case.title[:_LONGEST_TITLE].split()),
-            [answer.outcome if answer else None for answer in case.answers],
+            [known.setdefault(answer.outcome, answer.outcome) if answer else None for answer in case.answers],
             next((len(one) for one in expected if isinstance(one, list)), None),
             max(Counter(repr(parsed) for parsed in wrong if any(parsed)).values(), default=0),
         )
@@ -61,8 +64,7 @@ class Task:
         self.verdicts = [verdicts.get(run.label, ()) for run in runs]
         metrics = [metric for metric in shared_metrics(runs) if metric.headline]
         self.grading = Grading(metrics, is_built_in=runs[0].manifest.is_built_in)
-        self._rows = [{self.identity(row): (file, row) for file in run.files for row in file.rows} for run in runs]
-        self.items = {identity: row for rows in self._rows for identity, (_, row) in rows.items()}
+        self.items = {self.identity(row): row for run in runs for row in run.rows}
         self.entries: dict[Identity, Entry] = {}
         """Filled by `cases`."""
 
@@ -73,13 +75,16 @@ class Task:
         finders = {place: _finder(run, data, images_root) for place, run in by_place.items()}
         if all(finder.dataset is None for finder in finders.values()):
             say(f"{self.runs[0].task}: no dataset at hand, so items show no pictures; name it with --data")
-        for identity in self.items:
-            case = self._case(identity, [finders[place] for place in places])
-            self.entries[identity] = Entry.of(case)
+        held = [{self.identity(row): (file, row) for file in run.files for row in file.rows} for run in self.runs]
+        outcomes: dict[Outcome, Outcome] = {}
+        for identity in progress(self.items, self.runs[0].task, "item"):
+            case = self._case(identity, [rows.get(identity) for rows in held], [finders[place] for place in places])
+            self.entries[identity] = Entry.of(case, outcomes)
             yield case
 
-    def _case(self, identity: Identity, finders: Sequence[ItemFinder]) -> Case:
-        held = [rows.get(identity) for rows in self._rows]
+    def _case(
+        self, identity: Identity, held: Sequence[tuple[ResultFile, Row] | None], finders: Sequence[ItemFinder]
+    ) -> Case:
         rows = {finder: one[1] for finder, one in zip(finders, held, strict=True) if one}
         rows |= {finder: self.items[identity] for finder in finders if finder not in rows}
         items = {finder: item for finder, row in rows.items() if (item := CurrentItem.find(finder, row))}
