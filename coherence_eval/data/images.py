@@ -4,11 +4,11 @@ import errno
 import io
 import math
 import os
-import stat
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from stat import S_ISREG
 
 import xxhash
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -119,9 +119,9 @@ def mime_type(data: bytes) -> str:
     return "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
 
 
-def fingerprint(picture: Picture) -> str:
+def fingerprint(picture: Picture, stat: Callable[[str], os.stat_result] = os.stat) -> str:
     try:
-        return xxhash.xxh3_128_hexdigest(_read(picture))
+        return xxhash.xxh3_128_hexdigest(_read(picture, stat))
     except ValueError:
         return UNREADABLE
     except OSError as error:
@@ -203,7 +203,7 @@ def fitted_size(size: tuple[int, int], max_pixels: int | None) -> tuple[int, int
     return max(1, int(width * scale)), max(1, int(height * scale))
 
 
-def _read(picture: Picture) -> bytes:
+def _read(picture: Picture, stat: Callable[[str], os.stat_result] = os.stat) -> bytes:
     if isinstance(picture, EmbeddedPicture):
         return picture.load()
     if picture.data is not None:
@@ -211,8 +211,8 @@ def _read(picture: Picture) -> bytes:
         return picture.data
     if picture.forbidden:
         raise ValueError("the path climbs out of the images folder")
-    status = os.stat(picture.path)
-    if not stat.S_ISREG(status.st_mode):
+    status = stat(picture.path)
+    if not S_ISREG(status.st_mode):
         raise ValueError("not a file")
     require_within_limit(status.st_size)
     with open(picture.path, "rb", buffering=0) as file:

@@ -55,6 +55,8 @@ class OpenItem:
         stage, key = self.pending.stage, self.pending.key
         record, _ = score(stage, key, self.task, self._hashes.item, self._attempts, failure, self._reasking.times)
         self._journal.add_record(record)
+        if not failure and (record["status"] == "ok" or not self._reasking.on_resume):
+            stage.settled.add(key)
         return record
 
 

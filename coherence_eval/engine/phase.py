@@ -90,6 +90,10 @@ def _compact(stages: list[Stage]) -> None:
             stage.journal.compact(stage.manifest.selected)
 
 
+def reuse_note(replies: int, day: str, folder: str, other: str) -> str:
+    return f"Reusing {replies:,} stored replies from {day}, in {folder}. To start afresh, use {other}."
+
+
 def _report(plan: Plan, model: Model) -> None:
     if capabilities(model.spec).remote:
         say(f"{model.spec} is at {address_of(model)} ({model.address_source})")
@@ -101,7 +105,7 @@ def _report(plan: Plan, model: Model) -> None:
             if any(stage.manifest.subfolder is None for stage in reused)
             else f"another {model.flag('tag')}"
         )
-        say(f"Reusing {reused.total():,} stored replies from {day}, in {folder}. To start afresh, use {other}.")
+        say(reuse_note(reused.total(), day, folder, other))
     if plan.rescoring.moved:
         say(plan.rescoring)
 

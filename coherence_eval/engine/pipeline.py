@@ -13,6 +13,7 @@ from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options
 from coherence_eval.config.roles import illustrator_model, judge_model
 from coherence_eval.console import say
+from coherence_eval.data.file_states import FileStates
 from coherence_eval.engine.batches.checks import check_batch_flags, require_batch_api
 from coherence_eval.engine.budget import Budget
 from coherence_eval.engine.evaluation import Evaluation
@@ -81,6 +82,14 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self._locks.close()
 
+    @property
+    def helpers(self) -> list[Model]:
+        return list(filter(None, (self._illustrator, self._judge)))
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [stage for variant in self._variants.values() for stages in variant.phases for stage in stages]
+
     def check(self, model: Model) -> None:
         check_model(model)
         self._budget.require_prices(model)
@@ -111,10 +120,13 @@ class Pipeline:
 
         return turn
 
-    def run(self, answer: Callable[[list[Stage]], None]) -> Evaluation:
+    def run(self, answer: Callable[[list[Stage]], None], inputs: FileStates | None = None) -> Evaluation:
+        """`inputs` is told of every picture that a record comes to depend on."""
         variants = self._variants.values()
         for variant in variants:
             self._prepare(variant)
+        for stage in self.stages:
+            stage.inputs = inputs
         turns: list[Callable[[list[Stage]], None]] = [partial(self._answer, answer)]
         if self._illustrator:
             turns.append(self.ask(self._illustrator, Reasking()))
@@ -132,7 +144,7 @@ class Pipeline:
             from coherence_eval.engine.stopping.contest import Contest  # numpy is slow to import
 
             (model, baselines), (variant,) = self._against, variants
-            models = list(filter(None, (model, self._illustrator, self._judge)))
+            models = [model, *self.helpers]
             work = partial(Contest(baselines, self._options, variant.splits, phases).run, take_turns, models)
         try:
             if self._judge and not self._store_verdicts:

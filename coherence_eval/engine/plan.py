@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import islice
 
 from coherence_eval.benchmarks.base import Call
+from coherence_eval.console import progress
 from coherence_eval.data.tokens import estimate_input_tokens
 from coherence_eval.engine.matching import recall_upgraded
 from coherence_eval.engine.scoring import Rescoring, counted, score
@@ -69,8 +71,8 @@ class Plan:
     def _add_stage(self, stage: Stage, pool: ThreadPoolExecutor) -> None:
         keys = [key for key in stage.manifest.selected if self._only is None or (stage, key) in self._only]
         journal = stage.journal
-        for start in range(0, len(keys), _AT_ONCE):
-            tasks = {key: stage.task(key) for key in keys[start : start + _AT_ONCE]}
+        rest = iter(progress(keys, f"planning {stage.manifest.source}", "item"))
+        while tasks := {key: stage.task(key) for key in islice(rest, _AT_ONCE)}:
             # The pictures of a new item are read when its turn comes, and not before the first request.
             known = {key: task for key, task in tasks.items() if task and (journal.knows(key) or not task.calls)}
             hashes = dict(zip(known, pool.map(Task.hashes, known.values()), strict=True))
@@ -96,6 +98,8 @@ class Plan:
         is_finished = record and not failed and all(call.name in replies for call in task.calls)
         if is_finished and not self._reasking.after_resume:
             due = []
+        if not due:
+            stage.settled.add(key)
         if not due or is_finished:
             # A stricter parser should show what it changes before any of that is asked for again.
             if self.rescoring.update(stage, key, task, hashes.item, record, attempts):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from coherence_eval.benchmarks.rules import LATEST, OLD, PICTURE_BYTES, PICTURE_PLACES, THINKING_REASKS
+from coherence_eval.data.file_states import FileStates
 from coherence_eval.engine.task import Task
 from coherence_eval.messages import Picture, PreparedPicture, with_pictures
 from coherence_eval.runners.registry import capabilities
@@ -23,6 +24,10 @@ class Stage:
     stored: Manifest | None = field(init=False)
     """The manifest that was there before this command."""
     resumed: bool = field(init=False)
+    inputs: FileStates | None = field(default=None, init=False)
+    """Those of the run's receipt, if it may get one."""
+    settled: set[str] = field(default_factory=set, init=False)
+    """The items for which the same command would ask nothing more."""
 
     def __post_init__(self) -> None:
         self.stored, self.resumed = read_manifest(self.path), self.journal.holds_answers
@@ -60,8 +65,8 @@ class Stage:
         task = self.make_task(key)
         if task and self.manifest.rules.get(PICTURE_BYTES) == OLD:
             calls = [replace(call, request=with_pictures(call.request, _as_it_is)) for call in task.calls]
-            return replace(task, calls=calls)
-        return task
+            task = replace(task, calls=calls)
+        return task and replace(task, inputs=self.inputs)
 
     def amend(self, **changes: Any) -> None:
         """Write what the run has learnt of its model into the manifest."""

@@ -1,11 +1,13 @@
 """What is asked about one item."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from coherence_eval.benchmarks.base import Call, Outcome, Replies
 from coherence_eval.data import images
+from coherence_eval.data.file_states import FileStates
 from coherence_eval.files import Json, digest
 from coherence_eval.messages import Picture
 
@@ -29,13 +31,16 @@ class Task:
     conclude: Callable[[Replies], Outcome]
     stored_basis: Callable[[Json], Any] = lambda record: None
     """The basis that a stored record was made on, as far as it shows that."""
+    inputs: FileStates | None = None
+    """Where the state of each picture's file is noted, before it is hashed."""
 
     @property
     def pictures(self) -> set[Picture]:
         return {picture for call in self.calls for picture in call.request.pictures}
 
     def hashes(self) -> Hashes:
-        prints = {picture: images.fingerprint(picture) for picture in self.pictures}
+        stat = self.inputs.stat if self.inputs else os.stat
+        prints = {picture: images.fingerprint(picture, stat) for picture in self.pictures}
         shown, requests = self._shown(prints), {}
         for call, parts in zip(self.calls, shown, strict=True):
             request = call.request
