@@ -95,11 +95,14 @@ class RemoteRunner(ABC, Generic[AnyWire]):
 
     async def _try(self, request: Request, body: Json, streamed: bool) -> Reply | ApiError:
         stream, seconds, heard = self.wire.stream(), self._model.transport.timeout, False
+        clock = asyncio.get_running_loop().time
 
         def listen(event: Any) -> bool:
             nonlocal heard
             heard = True
-            deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+            # With a little slack, so that a fast stream does not set a new timer for every token.
+            if (due := clock() + seconds) > (deadline.when() or 0):
+                deadline.reschedule(due + seconds / 1000)
             stream.add(event)
             return stream.closed
 

@@ -37,22 +37,35 @@ def read_completion(body: Json) -> Reply | ApiError:
 
 class ChatStream(Stream):
     def __init__(self) -> None:
-        self._pieces: tuple[list[str], ...] = [], [], []
+        self._text, self._thinking, self._refusal = list[str](), list[str](), list[str]()
         self._choice: Json = {}
         self._rest: Json = {}
 
     def add(self, event: Any) -> None:
+        """It runs for every token, so it makes no call that it can do without."""
         if event == "[DONE]":
             self.closed = True
             return
-        self._rest |= {name: event[name] for name in ("promptFeedback", "system_fingerprint") if event.get(name)}
-        self._count(event, event.get("x_groq") or {})
+        for name in ("promptFeedback", "system_fingerprint"):
+            if event.get(name):
+                self._rest[name] = event[name]
+        if usage := event.get("usage"):
+            self._count(usage)
+        if groq := event.get("x_groq"):
+            self._count(groq.get("usage"))
         error = _error_in(event)
-        for choice in (choice for choice in event.get("choices") or () if not choice.get("index")):
-            for pieces, piece in zip(self._pieces, _texts(choice.get("delta") or {}), strict=True):
-                if piece:
-                    pieces.append(piece)
-            self._count(choice)
+        for choice in event.get("choices") or ():
+            if choice.get("index"):
+                continue
+            text, thinking, refusal = _texts(choice.get("delta") or {})
+            if text:
+                self._text.append(text)
+            if thinking:
+                self._thinking.append(thinking)
+            if refusal:
+                self._refusal.append(refusal)
+            if usage := choice.get("usage"):
+                self._count(usage)
             if (choice.get("logprobs") or {}).get("content"):
                 self._choice.setdefault("logprobs", choice["logprobs"])
             error = error or choice.get("error")
@@ -64,13 +77,12 @@ class ChatStream(Stream):
         if error and not self.finished:
             self.error = self.error or error
 
-    def _count(self, *holders: Json) -> None:
-        for usage in (holder.get("usage") for holder in holders):
-            if usage and (any(counts(usage).values()) or "usage" not in self._rest):
-                self._rest["usage"] = usage
+    def _count(self, usage: Any) -> None:
+        if usage and (any(counts(usage).values()) or "usage" not in self._rest):
+            self._rest["usage"] = usage
 
     def body(self) -> Json:
-        message = dict(zip(("content", "reasoning", "refusal"), map(joined, self._pieces), strict=True))
+        message = {"content": joined(self._text), "reasoning": joined(self._thinking), "refusal": joined(self._refusal)}
         return self._rest | {"choices": [self._choice | {"message": message}]}
 
 
