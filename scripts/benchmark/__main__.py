@@ -9,9 +9,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 from coherence_eval.cli.demo import SAMPLE
-from scripts.benchmark import batches, client, embedded, engines, report, stopping, training, workloads
+from scripts.benchmark import batches, client, embedded, engines, everyday, report, stopping, training, workloads
 
-PARTS = ("overhead", "load", "stats", "report", "help", "simulated", "stopping")
+PARTS = ("overhead", "load", "stats", "scale", "report", "help", "simulated", "stopping")
 
 
 def install_inspect(folder: Path) -> Path:
@@ -45,7 +45,8 @@ def main() -> None:
             parts: dict[str, Callable[[], Iterator[list[str]]]] = {
                 "overhead": lambda: bench.overhead(inspect),
                 "load": bench.under_load,
-                "stats": lambda: client.tables(source, scratch),
+                "stats": lambda: everyday.tables(source, scratch),
+                "scale": lambda: everyday.at_scale(source, scratch),
                 "report": lambda: report.figures(source, scratch),
                 "help": lambda: client.start_up(inspect),
                 "simulated": lambda: engines.simulated(

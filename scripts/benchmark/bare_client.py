@@ -25,7 +25,12 @@ def main(data: Path, url: str, threads: int) -> None:
             local.connection = http.client.HTTPConnection(address.netloc)
         body = json.dumps({"model": "m", "messages": [{"role": "user", "content": content}]})
         local.connection.request("POST", f"{address.path}/chat/completions", body.encode())
-        json.load(local.connection.getresponse())
+        if (response := local.connection.getresponse()).getheader("Content-Type") == "text/event-stream":
+            for event in response:
+                if event.startswith(b"data: {"):
+                    json.loads(event[6:])
+        else:
+            json.load(response)
 
     lines = [line for path in sorted(data.glob("jsonl/*.jsonl")) for line in path.read_bytes().splitlines()]
     with ThreadPoolExecutor(threads) as pool:

@@ -6,8 +6,7 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 
 from scripts.benchmark import workloads
-from scripts.benchmark.client import HARNESS
-from scripts.benchmark.measuring import measure
+from scripts.benchmark.measuring import HARNESS, measure
 
 ITEMS = 6161
 _SERVER = """

@@ -12,17 +12,16 @@ from statistics import median_low
 from typing import Self
 
 from scripts.benchmark import workloads
-from scripts.benchmark.measuring import Cost, ideal_schedule, measure
+from scripts.benchmark.measuring import HARNESS, REPEATS, Cost, ideal_schedule, measure
 
 HERE = Path(__file__).parent
-HARNESS = (sys.executable, "-m", "coherence_eval")
-REPEATS = 3
-
-_SCAN = """
-import json, pathlib, sys
-for path in pathlib.Path(sys.argv[1]).rglob("*_eval.jsonl"):
-    for line in path.open("rb"):
-        json.loads(line)
+_CONVERT = """
+import pathlib, sys
+from coherence_eval.config.options import ImagePolicy
+from coherence_eval.data.images import encode
+from coherence_eval.messages import Picture
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    encode(Picture(str(path)), ImagePolicy(), for_api=True)
 """
 
 
@@ -44,16 +43,22 @@ class Bench:
         self._server.kill()
 
     def overhead(self, inspect: Path | None) -> Iterator[list[str]]:
-        bare_client = (sys.executable, HERE / "bare_client.py", self._data, f"{self._url}/0/v1", 32)
-        pairs = [(self._checked(measure(*bare_client)), self._ours("0", 32)) for _ in range(REPEATS)]
-        bare, ours = map(median_low, zip(*pairs, strict=True))
+        bare, ours = self._beside_bare("0")
         size = sum(request[2] for request in self._log) / self._items
         theirs = self._inspect(inspect) if inspect else None
         beside = f"; Inspect AI {theirs.cpu:.1f} s ({theirs.cpu / bare.cpu:.1f}x)" if theirs else ""
         name = f"CPU, {self._items:,} items of {size / 1e6:.2f} MB, 32 in flight"
         yield [name, f"{ours.cpu:.1f} s ({ours.cpu / bare.cpu:.1f}x)", f"bare client {bare.cpu:.1f} s{beside}"]
+        converting = measure(sys.executable, "-c", _CONVERT, self._data / "images").cpu
+        yield ["The image policy alone, on the same pictures", f"{converting:.1f} s ({converting / bare.cpu:.1f}x)", ""]
+        least, streamed = (cost.cpu for cost in self._beside_bare("stream"))
+        yield [
+            "CPU on the same items, streamed",
+            f"{streamed:.1f} s ({streamed / least:.1f}x)",
+            f"bare client {least:.1f} s",
+        ]
         beside = f"; Inspect AI {theirs.megabytes:.0f} MB" if theirs else ""
-        yield ["Peak memory there", f"{ours.megabytes:.0f} MB", f"bare client {bare.megabytes:.0f} MB{beside}"]
+        yield ["Peak memory, not streamed", f"{ours.megabytes:.0f} MB", f"bare client {bare.megabytes:.0f} MB{beside}"]
         tenfold = self._ours("0", 32, workloads.repeat(self._source, self._scratch / "tenfold", 10 * self._items), 10)
         yield [
             "Peak memory, ten times the items",
@@ -79,9 +84,15 @@ class Bench:
             cost = measure(*HARNESS, "run", file, *flags, API_BASE=f"{self._url}/0.05/v1", API_KEY="none")
         return self._checked(cost, rows), self._log[0][0]
 
+    def _beside_bare(self, delay: str) -> Iterator[Cost]:
+        bare_client = (sys.executable, HERE / "bare_client.py", self._data, f"{self._url}/{delay}/v1", 32)
+        pairs = [(self._checked(measure(*bare_client)), self._ours(delay, 32)) for _ in range(REPEATS)]
+        return map(median_low, zip(*pairs, strict=True))
+
     def _ours(self, delay: str, concurrency: int, data: Path | None = None, times: int = 1) -> Cost:
         with tempfile.TemporaryDirectory(dir=self._scratch) as output:
-            flags = ("--model", "api:m", "--concurrency", concurrency, "--output-dir", output)
+            flags: tuple[object, ...] = ("--model", "api:m", "--concurrency", concurrency, "--output-dir", output)
+            flags += ("--stream",) * (delay == "stream")
             cost = measure(
                 *HARNESS, "run", data or self._data, *flags, API_BASE=f"{self._url}/{delay}/v1", API_KEY="none"
             )
@@ -102,17 +113,6 @@ class Bench:
         if len(self._log) != (requests := requests or self._items):
             raise SystemExit(f"the endpoint got {len(self._log)} requests, not {requests}")
         return cost
-
-
-def tables(source: Path, scratch: Path) -> Iterator[list[str]]:
-    folder = workloads.results(workloads.repeat(source, scratch / "full", 6161), scratch / "results", 20, 20_000)
-    pairs = [(measure(sys.executable, "-c", _SCAN, folder), measure(*HARNESS, "stats", folder)) for _ in range(REPEATS)]
-    plain, ours = (median_low(costs).cpu for costs in zip(*pairs, strict=True))
-    yield [
-        "`stats` CPU, 20 models by 6,161 records of 20 KB",
-        f"{ours:.1f} s ({ours / plain:.2f}x)",
-        f"one `json.loads` a line {plain:.1f} s",
-    ]
 
 
 def start_up(inspect: Path | None) -> Iterator[list[str]]:

@@ -8,6 +8,9 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+HARNESS = (sys.executable, "-m", "coherence_eval")
+REPEATS = 3
+
 # A child's peak memory starts at its parent's, so a bare interpreter stands between this process and the measured one.
 _LAUNCHER = """
 import os, subprocess, sys, time

@@ -1,24 +1,19 @@
 """Writing and using the report at COHERENCE's size, in a real Chromium."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from random import Random
 from statistics import median
 from typing import TYPE_CHECKING
 
-from coherence_eval.benchmarks.coherence.arrangement import read_arrangement
-from coherence_eval.files import Json, json_line, write_atomically
-from coherence_eval.messages import Reply
 from scripts.benchmark import workloads
-from scripts.benchmark.client import HARNESS
-from scripts.benchmark.measuring import measure
+from scripts.benchmark.measuring import HARNESS, measure
+from scripts.benchmark.workloads import ITEMS, MODELS
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser
 
-MODELS, ITEMS, REPEATS = 20, 6161, 5
+REPEATS = 5
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _FILTERS = [
     ("status", "wrong"),
@@ -51,7 +46,7 @@ def figures(source: Path, scratch: Path) -> Iterator[list[str]]:
         return
     from playwright.sync_api import sync_playwright
 
-    results = _models(workloads.repeat(source, scratch / "report-data", ITEMS), scratch / "report-results")
+    results = workloads.twenty_models(source, scratch)
     folder, single, empty = scratch / "report", scratch / "report.html", scratch / "empty.html"
     stats, written = measure(*HARNESS, "stats", results), measure(*HARNESS, "report", results, "--output", folder)
     size = f"{MODELS} models by {ITEMS:,} items"
@@ -89,23 +84,3 @@ def _first_view(browser: "Browser", path: Path) -> float:
             return float(page.evaluate(_PAINTED, 0))
 
     return median(once() for _ in range(REPEATS))
-
-
-def _models(data: Path, folder: Path) -> Path:
-    """A random baseline's records, of which each model gets another share right."""
-    baseline = workloads.results(data, folder.with_name(f"{folder.name}-random"), 1, 20_000) / "model-0"
-    for number in range(MODELS):
-        dice = Random(number)
-        for path in shutil.copytree(baseline, folder / f"model-{number}").glob("*_eval.jsonl"):
-            records = map(json.loads, path.read_bytes().splitlines())
-            write_atomically(
-                path, (json_line(_solved(one) if dice.random() < 0.04 * number else one) for one in records)
-            )
-    return folder
-
-
-def _solved(record: Json) -> Json:
-    text = f"{record['raw_output']}\n{record['answer']}"
-    outcome = read_arrangement([Reply(str(record["answer"]))], record["answer"])
-    changed = {"prediction": outcome.prediction, "scores": outcome.scores, "raw_output": text}
-    return record | outcome.fields | changed | {"attempts": [record["attempts"][0] | {"text": text}]}

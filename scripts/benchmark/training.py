@@ -12,8 +12,7 @@ from PIL import Image
 
 from coherence_eval import reward
 from coherence_eval.files import json_line, write_atomically
-from scripts.benchmark.client import HARNESS
-from scripts.benchmark.measuring import measure
+from scripts.benchmark.measuring import HARNESS, measure
 
 SIZES = 6_000, 60_000
 _PICTURES = 3

@@ -1,7 +1,11 @@
 """Datasets and result files to measure on."""
 
 import json
+import os
 import random
+import shutil
+from collections.abc import Callable
+from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -9,8 +13,13 @@ import numpy as np
 from PIL import Image
 
 from coherence_eval import evaluate
+from coherence_eval.benchmarks.coherence.arrangement import read_arrangement
 from coherence_eval.files import Json, json_line, write_atomically
+from coherence_eval.messages import Reply
+from coherence_eval.store.manifest import manifest_path
 
+MODELS, ITEMS, RECORD_BYTES = 20, 6161, 20_000
+_THOUGHT = 'Image 3 shows the "next" step, so it comes later.\n'
 DOMAINS = ("cooking", "science", "storybird", "wikihow")
 
 
@@ -34,8 +43,8 @@ def generate(folder: Path) -> Path:
     return folder
 
 
-def repeat(source: Path, folder: Path, items: int) -> Path:
-    """The source's articles over and over, under new ids and file names."""
+def repeat(source: Path, folder: Path, items: int, place: Callable[[Path, Path], object] = os.symlink) -> Path:
+    """The source's articles over and over, under new ids and file names. `place` puts a picture at its new name."""
     rows = [
         line for path in sorted(source.glob("jsonl/*.jsonl")) for line in path.read_bytes().splitlines() if line.strip()
     ]
@@ -43,29 +52,50 @@ def repeat(source: Path, folder: Path, items: int) -> Path:
     files: dict[str, list[bytes]] = {domain: [] for domain in DOMAINS}
     for number, row in enumerate(map(json.loads, islice(cycle(rows), items))):
         for index, part in enumerate(part for part in row["content"] if part["type"] == "image"):
-            original = source.resolve() / "images" / part["image_path"]
+            original = source.absolute() / "images" / part["image_path"]
             part["image_path"] = f"{number}-{index}{original.suffix}"
-            (folder / "images" / part["image_path"]).symlink_to(original)
+            place(original, folder / "images" / part["image_path"])
         files[DOMAINS[number % len(DOMAINS)]].append(json_line(row | {"data_id": str(number)}))
     for domain, lines in files.items():
         write_atomically(folder / f"jsonl/{domain}.jsonl", lines)
     return folder
 
 
-def results(data: Path, folder: Path, models: int, record_bytes: int) -> Path:
-    """A baseline's records, with replies padded to the size of a reasoning model's, once for each model."""
-    evaluate(data, "baseline:random", output_dir=folder, tag="model-0")
-    first = folder / "model-0"
-    for path in first.glob("*_eval.jsonl"):
-        lines = []
-        for line in path.read_bytes().splitlines():
-            record, thought = json.loads(line), 'Image 3 shows the "next" step, so it comes later.\n'
-            text = thought * ((record_bytes - len(line)) // (2 * len(thought) + 6)) + record["raw_output"]
-            record["raw_output"] = record["attempts"][0]["text"] = text
-            lines.append(json_line(record))
-        write_atomically(path, lines)
-    for number in range(1, models):
-        (folder / f"model-{number}").mkdir()
-        for path in first.glob("*_eval.jsonl*"):
-            (folder / f"model-{number}" / path.name).hardlink_to(path)
+def write_thumbnail(original: Path, copy: Path) -> None:
+    """With its new name inside, so that no two files have the same bytes."""
+    _thumbnail(original).save(copy, "JPEG", comment=copy.name)
+
+
+@cache
+def _thumbnail(original: Path) -> Image.Image:
+    with Image.open(original) as image:
+        return image.convert("RGB").resize((48, 32))
+
+
+@cache
+def twenty_models(source: Path, scratch: Path) -> Path:
+    data = repeat(source, scratch / "twenty-data", ITEMS)
+    evaluate(data, "baseline:random", output_dir=scratch / "twenty-random", tag="random")
+    return models_from(scratch / "twenty-random/random", scratch / "twenty", MODELS)
+
+
+def models_from(run: Path, folder: Path, models: int) -> Path:
+    """Copies of a random baseline's run with long replies. Each has its own share right, and its own few missing."""
+    for number in range(models):
+        dice, copy = random.Random(number), folder / f"model-{number}"
+        copy.mkdir(parents=True)
+        for path in run.glob("*_eval.jsonl"):
+            shutil.copy(manifest_path(path), copy)
+            with path.open("rb") as file:
+                lines = (line for line in file if dice.random() > 0.001)
+                write_atomically(copy / path.name, (_padded(line, dice.random() < 0.04 * number) for line in lines))
     return folder
+
+
+def _padded(line: bytes, is_right: bool) -> bytes:
+    record = json.loads(line)
+    answer = str(record["answer"]) if is_right else record["raw_output"]
+    text = _THOUGHT * ((RECORD_BYTES - len(line)) // (2 * len(_THOUGHT) + 6)) + answer
+    outcome = read_arrangement([Reply(answer)], record["answer"])
+    changed = {"prediction": outcome.prediction, "scores": outcome.scores, "raw_output": text}
+    return json_line(record | outcome.fields | changed | {"attempts": [record["attempts"][0] | {"text": text}]})
