@@ -55,7 +55,7 @@ class _ScoreFile:
         scores: dict[str, float | None] = {}
         for (line, row), score in zip(self.rows, self.scores(column), strict=True):
             if (key := identifier(row.get(id_column)).removesuffix(".0")) in scores:
-                raise UsageError(f"{self.path}:{line}: the id '{key}' comes twice: keep one score an item")
+                raise UsageError(f"{self.path}:{line}: the id '{key}' appears twice: keep one score per item")
             scores[key] = score
         return scores
 
@@ -90,7 +90,7 @@ def agreement(pairs: Sequence[tuple[float | None, float | None]], top: int = 10)
         raise UsageError("no item has both a judge's and a human score: check the ids and columns")
     judge, human = np.array(both, dtype=float).T
     if (highest := max(judge.max(), human.max())) > top:
-        raise UsageError(f"a score of {highest:g} is above the scale's top of {top}: correct it, or set --scale")
+        raise UsageError(f"a score of {highest:g} is above the scale's maximum of {top}: correct it, or set --scale")
     figures: Json = {"mae": np.abs(judge - human).mean(), "mse": np.square(judge - human).mean()}
     with warnings.catch_warnings(action="ignore"):
         figures["cosine"] = judge @ human / (np.linalg.norm(judge) * np.linalg.norm(human))

@@ -50,7 +50,9 @@ def baseline_table(task: str, pairs: Sequence[Pair], comparisons: Sequence[Compa
     if len(by_items([baseline, *runs])) > 1:
         lines.append("The runs are on different items, so compare their differences and not their scores.")
     if any(run.stopped_early for run in runs):
-        lines.append("A run that stopped early has its stored decision, if that is on this baseline and metric.")
+        lines.append(
+            "A run that stopped early shows its stored decision, if that was made for this baseline and metric."
+        )
     return Table(
         f"{task}, against {titles.of(baseline)}. Each difference is on the n items that both saw",
         header,

@@ -61,7 +61,9 @@ def judge_misses(runs: Sequence[Run], folder: Path, options: Options, scope: Sco
     assert judge is not None
     runs = [run for run in runs if run.task == EXPLAINED_TASK]
     if not runs:
-        raise UsageError("a judge explains misses of the full COHERENCE task: name results that hold some")
+        raise UsageError(
+            "a judge explains misses of the full COHERENCE task only: name results that include a run of that task"
+        )
     check_model(judge)
     check_batch_flags(options)
     budget.require_prices(judge)

@@ -32,7 +32,7 @@ def interval_note(metric: Metric, rows: Sequence[Row]) -> str:
     if metric.limits is None:
         return f"Interval: unknown, since {metric.label} declares no bounds"
     if (width := widest_interval(metric, rows)) is None:
-        return f"Interval: too little to give one for {metric.label}, with {sample}"
+        return f"Interval: too little data to give one for {metric.label}, with {sample}"
     whole, half = (f"{100 * part:.1f}" if metric.percent else f"{part:.2f}" for part in (width, width / 2))
     worst = "at a score of 50%" if metric.binary else "if the scores are split between the extremes"
     return (

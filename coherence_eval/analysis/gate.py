@@ -50,7 +50,9 @@ def check_gate(pairs: Sequence[Pair], comparisons: Sequence[Comparison], metric_
                 remedy = "use the same data" if baseline.metrics and run.metrics else "judge both with `score --judge`"
                 gate.untested.append(f"{name} shares no scored item with the baseline: {remedy}")
             elif judge_of(baseline) != judge_of(run):
-                gate.untested.append(f"{name} was not judged as the baseline was: give both the same --judge")
+                gate.untested.append(
+                    f"{name} was not judged in the same way as the baseline: give both the same --judge"
+                )
             elif loss := _loss(test):
                 gate.worse.append(f"{titles.of(run)} is worse than {theirs} on {task}, in {metric_title(metric)}{loss}")
             elif stored_decision(test):
@@ -89,7 +91,7 @@ def _obstacle(test: Comparison, *, loses_at_worst: bool) -> str | None:
     """Why finding no loss proves nothing."""
     baseline, run = test.first, test.second
     if baseline.stopped_early:
-        return "has a baseline that stopped early: finish that by running it without --against"
+        return "has a baseline that stopped early: finish the baseline by running it without --against"
     if run.stopped_early:
         return f"stopped early, with no decision on this baseline and {test.metric.name}: finish it without --against"
     if (unseen := _unseen(baseline, run)) and loses_at_worst:
@@ -104,7 +106,7 @@ def _obstacle(test: Comparison, *, loses_at_worst: bool) -> str | None:
 
 def _caveat(test: Comparison) -> str | None:
     if _is_loss(replace(test, p_adjusted=test.result.p_value)):
-        return f"is {gap(test)} behind, and passes only with the correction for several runs"
+        return f"is {gap(test)} behind, and passes only with the correction for testing several runs"
     if test.n < _FEWEST_ITEMS:
         return f"passes on only {several(test.n, 'item')}, which are too few to show a loss"
     if test.n < (items := max(len(test.first.rows), len(test.second.rows))):

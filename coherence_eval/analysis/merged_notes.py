@@ -21,7 +21,7 @@ def merged_footnotes(runs: Sequence[Run], titles: Titles) -> list[str]:
     if any(run.stopped_early for run in runs):
         lines.append(
             "The means of a run that stopped early are biased by the stop, and are not official scores: "
-            "run it without --against for those."
+            "to get official scores, run it without --against."
         )
     return lines
 

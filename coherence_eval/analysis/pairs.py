@@ -30,7 +30,9 @@ def choose_pairs(runs: Sequence[Run], by: Sequence[str] = (), baselines: Sequenc
     by_variant = _VARIANT in by and _VARIANT not in known
     if baselines:
         if by_variant:
-            raise UsageError("--by variant compares each model with itself: leave out either it or --baseline")
+            raise UsageError(
+                "--by variant compares each model with itself: leave out either --by variant or --baseline"
+            )
         return _with_baseline(runs, baselines)
     alike = [(a, b) for a, b in combinations(runs, 2) if a.manifest.family == b.manifest.family]
     if by_variant:
@@ -39,7 +41,7 @@ def choose_pairs(runs: Sequence[Run], by: Sequence[str] = (), baselines: Sequenc
         raise UsageError("no model here has two variants of a benchmark: leave out --by variant")
     if pairs := [(a, b) for a, b in alike if a.task == b.task] or alike:
         return pairs
-    raise UsageError("a comparison takes two runs of one benchmark: name two result folders, or one that holds both")
+    raise UsageError("a comparison needs two runs of one benchmark: name two result folders, or one that holds both")
 
 
 def task_of(first: Run, second: Run) -> str:
@@ -97,7 +99,7 @@ def lacking_tasks(runs: Sequence[Run], baselines: Sequence[Run]) -> list[str]:
     tags, present = dict.fromkeys(run.tag for run in runs), {(run.tag, run.task) for run in (*runs, *baselines)}
     lacking = {one.task: [tag for tag in tags if (tag, one.task) not in present] for one in baselines}
     return [
-        f"the baseline's {task} was not compared with {listed(own)}, for lack of a run"
+        f"the baseline's {task} was not compared with {listed(own)}, because there is no matching run"
         for task, own in lacking.items()
         if own
     ]

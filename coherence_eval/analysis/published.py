@@ -125,7 +125,10 @@ def read_published(path: Path, runs_by_task: Sequence[Sequence[Run]]) -> Publish
     if absent:
         doubts.append(f"has rows of {listed(list(absent))}, which are not shown. In {next(iter(absent.values()))}")
     if small := [name for name, values in percentages.items() if 0 < max(values, default=0) <= 1]:
-        doubts.append(f"has no {listed(small)} above 1 without a %. Values are read as printed: write 61.5 for 61.5%.")
+        doubts.append(
+            f"has no {listed(small)} above 1 among the values without a % sign. "
+            "Values are read as printed: write 61.5 for 61.5%."
+        )
     return Published(dict(models), list(map(one_line, doubts)))
 
 
@@ -186,4 +189,4 @@ def _place(row: dict[str, str], tasks: Sequence[_Task]) -> tuple[Key, Metric]:
 
 
 def _or_another(row: dict[str, str]) -> str:
-    return "" if row.get("benchmark") else " (If the row is of another benchmark, name that in a benchmark column.)"
+    return "" if row.get("benchmark") else " (If the row belongs to another benchmark, name it in a benchmark column.)"

@@ -85,9 +85,11 @@ def _ranked(
     pairs = [(test.first, test.second) for one in standings if (test := one.against_best)]
     lines = merged_notes(runs, pairs, titles)
     if any(row.status in UNSEEN for run in ranked for row in run.rows):
-        lines.append(_UNSEEN + " It counts as 0 in its score." * (not metric.optional and not metric.lower_is_better))
+        lines.append(
+            _UNSEEN + " It counts as 0 in the run's score." * (not metric.optional and not metric.lower_is_better)
+        )
     lines += [
-        f"The leaderboard ranks by {column.metric.label}, which `stats` shows. This ranks by the mean over items."
+        f"The leaderboard ranks by {column.metric.label}, which `stats` shows. This table ranks by the mean over items."
         for column in leaderboard_of(ranked).columns
         if column.ranks
     ]

@@ -41,8 +41,10 @@ def csv_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     header = rows[0][1] if rows else []
     named = [column_name(name) for name in header if name.strip()]
     if len(set(named)) < len(named):
-        raise UsageError(f"{path}:{rows[0][0]}: two columns have one name: rename one")
+        raise UsageError(f"{path}:{rows[0][0]}: two columns have the same name: rename one")
     for line, cells in rows[1:]:
         if any(map(str.strip, cells[len(header) :])):
-            raise UsageError(f"{path}:{line}: more cells than the header has: quote a value that holds the separator")
+            raise UsageError(
+                f"{path}:{line}: the row has more cells than the header: quote any value that contains the separator"
+            )
         yield line, dict(zip(header, cells, strict=False))

@@ -71,7 +71,11 @@ class _Row(BaseModel):
 
 @dataclass(frozen=True)
 class InterleavedOptions(RubricOption, InterleavingOptions):
-    image_only_tasks: tuple[str, ...] = option((), "InterleavedBench: the tasks that edit or compose pictures.")
+    image_only_tasks: tuple[str, ...] = option(
+        (),
+        "For InterleavedBench, the name of a task that edits or composes pictures. "
+        "You can repeat this option. By default, these tasks are recognised by their names.",
+    )
 
 
 class InterleavedBench(Benchmark[list[Part]]):

@@ -29,8 +29,8 @@ _PLACE = re.compile(f"{_MARK}([0-9]+){_MARK}(?:\\s*</picture>)?")
 class InterleavingOptions(PromptOption):
     own_pictures: bool | None = option(
         None,
-        "MMIE and InterleavedBench: ask the model for pictures, not descriptions of them. "
-        "On by default for Gemini's image models.",
+        "For MMIE and InterleavedBench, ask the model to generate pictures instead of describing them. "
+        "This is the default for Gemini's image models.",
     )
 
     @property

@@ -44,8 +44,10 @@ _MATCH = re.compile(r"""match[\s*_"']{0,9}+[:：]\W{0,9}+(yes|no|true|false)\b|\
 
 @dataclass(frozen=True)
 class MirOptions(OfficialOption, RubricOption, PromptOption):
-    protocol: Literal["direct"] | None = option(None, "MIR: direct skips the five reasoning steps.")
-    samples: int | None = option(None, "MIR: sample this many replies per item, to split the items into easy and hard.")
+    protocol: Literal["direct"] | None = option(None, "For MIR, direct skips the five reasoning steps.")
+    samples: int | None = option(
+        None, "For MIR, sample this many replies per item, to divide the items into easy and hard ones."
+    )
 
 
 class Mir(Benchmark[Question]):

@@ -57,7 +57,9 @@ _TASKS = {
 
 @dataclass(frozen=True)
 class MmieOptions(OfficialOption, RubricOption, InterleavingOptions):
-    official_cut: bool | None = option(None, "MMIE: truncate the judge's input at three pictures, as --official does.")
+    official_cut: bool | None = option(
+        None, "For MMIE, truncate the judge's input at three pictures, as --official does."
+    )
 
 
 class Mmie(Benchmark[Question]):

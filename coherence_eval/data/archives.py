@@ -37,7 +37,9 @@ def _unpack_once(archive: Path, sizes: dict[str, int], extract: Callable[[Path],
     if marker.exists() and marker.read_text(encoding="utf-8") == stamp and all(file.exists() for file in files):
         return files
     if (needed := sum(sizes.values())) > shutil.disk_usage(archive.parent).free:
-        raise RunStopped(f"{archive} unpacks to {needed / 2**30:.1f} GB, more than is free: make room")
+        raise RunStopped(
+            f"{archive} unpacks to {needed / 2**30:.1f} GB, which is more than the free disk space: free some space"
+        )
     say(f"unpacking {archive}")
     marker.unlink(missing_ok=True)
     extract(destination)
@@ -49,6 +51,6 @@ def _destination(archive: Path, paths: list[PurePosixPath]) -> Path:
     """Beside the archive, or in images/ for an images archive that has no such folder inside."""
     for path in paths:
         if path.is_absolute() or ".." in path.parts:
-            raise ValueError(f"{path} would land outside the folder")
+            raise ValueError(f"{path} would be unpacked outside the folder")
     wrapped = archive.parent.name == "images" or any(path.parts[:1] == ("images",) for path in paths)
     return archive.parent / "images" if archive.name.startswith("images") and not wrapped else archive.parent

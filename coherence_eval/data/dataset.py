@@ -56,7 +56,9 @@ class Dataset:
         self.entries: list[Entry] = []
         self.faults: list[Fault] = []
         if len({source.name for source in self.sources}) < len(files):
-            raise DataError(f"two files in {files[0].parent} are the same domain: keep one, or name the file to run")
+            raise DataError(
+                f"two files in {files[0].parent} are for the same domain: keep one, or name the file to run"
+            )
         for source in self.sources:
             self._read(source)
         if not self.entries:

@@ -105,8 +105,8 @@ def _explained(error: Exception, hub: Hub, revision: str | None) -> Exception:
             return UsageError(f"{hub.repository} has no revision {revision or 'main'}: name another with --revision")
         if isinstance(cause, errors.RepositoryNotFoundError) or status in (401, 403):
             return UsageError(
-                f"the Hub refuses {hub.repository} ({one_line(cause, 120)}): if it is gated, accept its terms on "
-                "huggingface.co and set HF_TOKEN"
+                f"the Hub refuses access to {hub.repository} ({one_line(cause, 120)}): if it is gated, "
+                "accept its terms on huggingface.co and set HF_TOKEN"
             )
         # The Xet client, which fetches large files, gives the status only as text.
         if status == 429 or "429 Too Many Requests" in str(cause):

@@ -128,7 +128,7 @@ def fingerprint(picture: Picture, stat: Callable[[str], os.stat_result] = os.sta
         if error.errno in _LASTING_ERRORS:
             return UNREADABLE
         # The picture may be sound, and a reply stored under a wrong hash would be paid for again.
-        raise RunStopped(f"cannot read {picture.path} just now ({error.strerror}): run again") from None
+        raise RunStopped(f"cannot read {picture.path} at the moment ({error.strerror}): run again") from None
 
 
 def require_within_limit(size: int) -> None:

@@ -84,7 +84,7 @@ class Allowance:
                 used, count = self._used, self._used.replies or 1
                 usual = Usage(1, used.input_tokens // count, used.output_tokens // count, pictures=request.draw)
                 if passed := self._budget.cap_passed_by(usual, prices):
-                    raise RunStopped(f"{passed}: raise it to go on")
+                    raise RunStopped(f"{passed}: raise it to continue")
             self._reserved.append(reservation)
             self.hold()
         return reservation

@@ -26,7 +26,7 @@ def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
     """An item keeps its stored scores if its data is not at hand, or its replies are to another request."""
     clone = options.variant.get("official")
     if clone and run.protocol.name == OURS:
-        say(f"{run.label} stays under our protocol: to change that, run it, or its --judge, with --official.")
+        say(f"{run.label} stays under our protocol: to change that, run the model or its --judge with --official.")
     if run.manifest.by_judge and not capabilities(run.manifest.settings["model"]).imported:
         say(f"{run.label} shows its stored scores: to read its verdicts again for free, name the same --judge.")
     if not (run.metrics and all(file.manifest.format_version and not file.before for file in run.files)):
@@ -55,7 +55,7 @@ def with_fresh_scores(run: Run, data: Path | None, options: Options) -> Run:
         say(tally, "Nothing was written: run the model's command again to store these scores.")
     if kept := sum(row.status not in UNSEEN for row in run.rows) - tally.items:
         unasked = run.manifest.official and not clone
-        reason = "rescoring them takes --official" if unasked else "their data or prompt is not the run's"
+        reason = "rescoring them takes --official" if unasked else "their data or prompt differs from the run's"
         say(f"{kept:,} items of {run.label} show their stored scores, since {reason}.")
     return Run(run.label, files)
 

@@ -184,7 +184,7 @@ class FunctionExecutor:
         else:
             self._batch_size = min(self._batch_size, len(jobs) // 2)
             self._ready.extendleft(reversed(jobs))
-            self._progress.note(f"Out of memory with {len(jobs)} conversations: going on with {self._batch_size}.")
+            self._progress.note(f"Out of memory with {len(jobs)} conversations: continuing with {self._batch_size}.")
         gc.collect()
 
     def _abandon(self) -> None:

@@ -60,7 +60,7 @@ def score_outside(
     path, selection, options = absolute(path), options.selection, with_implied_options(options, data or path)
     benchmark = open_benchmarks(selection.benchmark, options.variant)[0]
     if benchmark.wording[0] == "upstream" and not benchmark.official:
-        say(ignored("upstream_prompts", "outside predictions were asked for elsewhere"))
+        say(ignored("upstream_prompts", "outside predictions were generated elsewhere"))
     with Pipeline(options, benchmark) as pipeline:
         try:
             dataset = Dataset(benchmark, data_files(benchmark, data or path), selection.images_root)
@@ -120,7 +120,7 @@ def _read(path: Path, rows: Rows, benchmark: Benchmark[Any], dataset: Dataset, r
             # A scorer's results name the question's and the answer's pictures from one folder.
             key, answer = benchmark.outside(row, Source(path, root if root and verdict is not None else path.parent))
             if (key := str(key)) in lines:
-                raise ValueError(f"a second prediction for {key}; that of line {lines[key]} counts")
+                raise ValueError(f"a second prediction for {key}; the one on line {lines[key]} is used")
             if known[key] > 1:
                 raise ValueError(f"several data files have the id {key}: score one file at a time")
         except ValueError as error:
@@ -160,7 +160,7 @@ def _answer_record(stage: Stage, key: str, answer: Any, needs_pictures: bool) ->
     task, texts = stage.task(key), answer if isinstance(answer, tuple) else (answer,)
     if task is None or len(task.calls) != len(texts):
         asked = f"{stage.manifest.variant or stage.manifest.benchmark} takes {len(task.calls) if task else 0} replies"
-        raise UsageError(f"{asked} an item, so it cannot score these outside ones: {key} has {len(texts)}")
+        raise UsageError(f"{asked} per item, so it cannot score these outside predictions: {key} has {len(texts)}")
     if isinstance(answer, str | tuple):
         replies = (Reply(text, input_tokens=0, output_tokens=0) for text in texts)
         attempts = [

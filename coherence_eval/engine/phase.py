@@ -130,7 +130,7 @@ def _execute(
     can = capabilities(model.spec)
     is_capped = budget.applies_to(model) and not budget.others_in_flight
     if can.loads_weights and is_capped and (passed := budget.cap_passed_by(Usage(), model.prices)):
-        raise RunStopped(f"{passed}: raise it to go on")  # Before the minutes that loading takes.
+        raise RunStopped(f"{passed}: raise it to continue")  # Before the minutes that loading takes.
     if referee := portion.referee if portion else None:
         pending = sorted(pending, key=lambda item: referee.place(item.stage, item.key))
     if pending and not has_open_batches(stages):

@@ -154,7 +154,7 @@ class Pipeline:
                 stage.begin()
             work()
             if self._options.transport.cancel_batches:
-                raise RunStopped("--cancel-batches asks for nothing new: leave it out to go on")
+                raise RunStopped("--cancel-batches sends no new requests: leave it out to continue")
         except RunStopped as reason:
             return replace(self._summarize(), stopped=str(reason))
         except BaseException as error:

@@ -43,7 +43,9 @@ def lasting_sample(
     if stored and (newer := benchmark.formerly_invalid(dataset.items())):
         older = [entry for entry in dataset.entries if entry.key not in newer]
         if len(older) > limit and is_stored_sample(kept := dataset.sample(limit, older, was_selected)):
-            say(f"This run keeps its sample, which was drawn without {len(newer):,} rows that were refused then.")
+            say(
+                f"This run keeps its sample, which was drawn without {len(newer):,} rows that were invalid at the time."
+            )
             return kept
     return dataset.sample(limit)
 

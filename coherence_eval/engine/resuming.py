@@ -39,7 +39,7 @@ def check_resumable(stage: Stage, keys: Collection[str] = ()) -> None:
         refuse_other_settings(stage.path, stored, stage.manifest)
         if stored.official and not stage.manifest.official and not capabilities(stored.settings["model"]).imported:
             tag = "--judge-tag" if stored.by_judge else "--tag"
-            raise UsageError(f"{stage.path} was made with --official: give that again, or use another {tag}")
+            raise UsageError(f"{stage.path} was made with --official: pass --official again, or use another {tag}")
     elif any(entry.status for entry in journal.stored.values()):
         raise UsageError(
             f"{stage.path} has lost its {SUFFIX}, which names its settings: restore it, or use another --tag"
@@ -74,7 +74,7 @@ def keep_answer_rules(
     borrowed, shown = _example(benchmark, example, dialect) if example else (set(), iter(()))
     old = {name for manifest in earlier for name, version in manifest.rules.items() if version == OLD}
     if earlier and (borrowed - old) & benchmark.rules.keys():
-        raise UsageError(f"{stages[0].path.parent} began on other rules than {example}: use another --tag")
+        raise UsageError(f"{stages[0].path.parent} was started under different rules from {example}: use another --tag")
     if old := (old | borrowed) & benchmark.rules.keys():
         benchmark.rules = {**benchmark.rules, **dict.fromkeys(old, OLD)}
         benchmark.recall(shown)

@@ -62,5 +62,7 @@ def _baselines(
             raise UsageError(f"there is no baseline for {needless}: add --against RESULTS, or leave that out")
         return None
     if variants > 1:
-        raise UsageError(f"--against decides on one variant, and these options ask for {variants}: run each by itself")
+        raise UsageError(
+            f"--against decides on one variant, and these options ask for {variants}: run each variant separately"
+        )
     return find_runs([stopping.against], dialect) if stopping.against else given

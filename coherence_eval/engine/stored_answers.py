@@ -24,7 +24,7 @@ from coherence_eval.store.summary import summarize
 def score_stored(results: Path, data: Path | None, options: Options, dialect: Dialect) -> Evaluation:
     runs = find_runs([results], dialect)
     if options.variant.get("upstream_prompts"):
-        say(ignored("upstream_prompts", "stored answers are not asked for again"))
+        say(ignored("upstream_prompts", "stored answers are not generated again"))
         options = replace(options, variant={**options.variant, "upstream_prompts": None})
     if not (options.judging.judge or options.illustrating.illustrator):
         runs = [with_fresh_scores(run, data, options) for run in scored(runs)]

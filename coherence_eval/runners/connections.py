@@ -63,7 +63,9 @@ def _proxy_for(address: str) -> str | None:
     try:
         httpx2.Proxy(f"{scheme}://{rest}")
     except (ValueError, httpx2.InvalidURL):
-        raise UsageError(f"a proxy must be like http://HOST:PORT or socks5://HOST:PORT: {_PROXY_ADVICE}") from None
+        raise UsageError(
+            f"a proxy's address must have the form http://HOST:PORT or socks5://HOST:PORT: {_PROXY_ADVICE}"
+        ) from None
     return f"{scheme}://{rest}"
 
 

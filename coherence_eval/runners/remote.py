@@ -171,13 +171,13 @@ class RemoteRunner(ABC, Generic[AnyWire]):
     def _remedy(self, field: str, error: ApiError) -> str:
         model, option = self._model, self.wire.options.get(field)
         if "logprobs" in field.lower():
-            return f"""{_NO_LOGPROBS}; if it gives fewer, pass --extra-body '{{"top_logprobs": 5}}'"""
+            return f"""{_NO_LOGPROBS}; if it only limits their number, pass --extra-body '{{"top_logprobs": 5}}'"""
         if "modalities" in field.lower() and not holds(self.wire.extra_body, field):
             return "name a model that makes pictures"
         if option is None or holds(self.wire.extra_body, field):
             return f"correct {model.flag('extra_body')}"
         if option == "temperature":
-            return f"pass {model.flag('omit_temperature')} to send none"
+            return f"pass {model.flag('omit_temperature')} to send no temperature"
         if option == "max_tokens":
             return f"try {'a lower' if error.objects_to_size else 'another'} {model.flag(option)}"
         return f"change {model.flag(option)}, or leave it out"

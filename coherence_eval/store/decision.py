@@ -42,11 +42,12 @@ class Decision:
         lines = [
             f"Decision: {finding} {self.baseline} on {metric.label} ({mean}), after {self.items:,} items.",
             f"The difference on these {self.population:,} items is {low} to {high} points (95%, anytime-valid). "
-            "That says who wins on them, and not on others like them.",
+            "The interval applies to these items only, and not to others like them.",
         ]
         if self.unpaired:
             lines.append(
-                f"{self.unpaired:,} of the items lack a score on one side. The verdict holds whatever a failed one "
-                "would have scored, and an item without a readable verdict is left out of a judge's mean."
+                f"{self.unpaired:,} of the items lack a score in one of the runs. "
+                "The verdict holds no matter what a failed item would have scored, "
+                "and an item without a readable verdict is left out of a judge's mean."
             )
         return lines

@@ -63,7 +63,7 @@ class Lock:
         try:
             self._take_flock(blocking=True)
             while holder := self._claim(_TURN_SECONDS):
-                say(f"Removing {holder.path}, which has blocked us for {_TURN_SECONDS} seconds.")
+                say(f"Removing {holder.path}, which has blocked this process for {_TURN_SECONDS} seconds.")
                 holder.path.unlink(missing_ok=True)
             yield
         finally:

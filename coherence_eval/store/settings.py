@@ -73,5 +73,5 @@ def refuse_other_settings(result_file: Path, stored: Manifest, wanted: Manifest)
         then, now = json.dumps(stored.settings[name]), json.dumps(wanted.settings[name])
         raise UsageError(
             f"{result_file} was {'judged' if wanted.by_judge else 'run'} with {label} {then}, not {now}: "
-            f"go back to that, or {advice}"
+            f"restore that setting, or {advice}"
         )

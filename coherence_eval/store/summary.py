@@ -23,7 +23,7 @@ _REMEDIES = {
     ),
     "too_large": "use an endpoint or a device with higher limits, or --max-pixels under a new --tag",
     "bad_picture": "fix the file or --images-root (`coherence-eval check` lists every fault), then run again",
-    "rejected": "correct what the message names, then run again",
+    "rejected": "correct the problem that the message names, then run again",
 }
 _COMMON_SHARE = 0.05
 
@@ -72,7 +72,7 @@ def stop_notes(runs: Sequence[Run]) -> list[str]:
         selected = run.decision.population if run.decision else sum(len(one.manifest.selected) for one in run.files)
         return (
             f"{run.label} stopped early, after {len(run.rows):,} of {selected:,} items. Its means cover only those, "
-            "are biased by the stop, and are not official scores: run it without --against for those."
+            "are biased by the stop, and are not official scores: to get official scores, run it without --against."
         )
 
     return list(dict.fromkeys(note(run) for run in runs if run.stopped_early))
@@ -153,13 +153,15 @@ def advice(summary: Json) -> list[str]:
         if unused := phase.get("not_applied"):
             lines.append(f"Not applied, since {phase['model']} does not take them: {', '.join(unused)}.")
         if phase["replies_without_usage"] and phase["cost"] is not None:
-            lines.append(f"{phase['replies_without_usage']} replies came without usage, so the true cost is higher.")
+            lines.append(
+                f"{phase['replies_without_usage']} replies came without token counts, so the true cost is higher."
+            )
     if missed := summary.get("missed_by_official_parser"):
         lines.append(f"The official parser missed {missed} right answers that the lenient one reads.")
     if (unparsed := summary.get("unparsed")) and not summary.get("model_labelled"):
         lines.append(f"With --judge, a model reads the {several(unparsed, 'reply', 'replies')} that the parser cannot.")
     if unanswered := summary.get("items_without_answer"):
-        lines.append(f"The data has no answers for {several(unanswered, 'item')}, which no score covers.")
+        lines.append(f"The data has no answers for {several(unanswered, 'item')}, so no score includes them.")
     return lines
 
 

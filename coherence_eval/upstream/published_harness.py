@@ -113,7 +113,7 @@ class PublishedHarness:
             return
         if not isinstance(asked, dict) or [asked.get("prompt")] != [call.request.text for call in calls]:
             raise UsageError(
-                f"{path} was written by the published harness, in other words than these (item {key}): "
+                f"{path} was written by the published harness, with a different prompt wording (item {key}): "
                 "pass --official or --upstream-prompts with your clone of it to resume, or use another --tag"
             )
 

@@ -45,7 +45,7 @@ def _type_chart(runs: Sequence[Run], verdicts: Mapping[str, Verdicts]) -> ShareC
         if summary.get("sample"):
             notes.append("The judged misses are a seeded sample.")
         if summary.get("max_cases") and summary.get("wrong_case_total_count") != summary.get("all_misses"):
-            notes.append("Only the first misses were judged, which are not a fair sample.")
+            notes.append("Only the first misses were judged, and they are not a fair sample.")
         if name := summary.get("protocol"):
             notes.append(f"Protocol of the judge: {Protocol(name, tuple(summary.get('departures', ())))}.")
     title = f"Primary error types, {next(iter(verdicts.values())).labelled_by}"

@@ -25,7 +25,9 @@ def choose_metric(runs: Sequence[Run], name: str | None, *, of_whole_runs: bool 
     check_metrics([runs], [name])
     (metric,) = metrics_named(runs, [name])
     if not of_whole_runs and metric not in means:
-        raise UsageError(f"only a whole run has {metric.name}: choose {', '.join(one.name for one in means)}")
+        raise UsageError(
+            f"{metric.name} is defined only for a whole run: choose {', '.join(one.name for one in means)}"
+        )
     return metric
 
 

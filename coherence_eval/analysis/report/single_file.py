@@ -45,7 +45,10 @@ def write_single_file(
     write_atomically(output, [html])
     if len(wanted) < (total := sum(len(task.items) for task in tasks)):
         reason = ", since more would not fit into 20 MB" * (len(wanted) < len(sample))
-        say(f"The page holds a seeded sample of {len(wanted)} of the {total:,} items{reason}. Its scores cover all.")
+        say(
+            f"The page holds a seeded sample of {len(wanted)} of the {total:,} items{reason}. "
+            "Its scores cover all the items."
+        )
     return output
 
 

@@ -74,7 +74,7 @@ class Task:
         by_place = dict(zip(places, self.runs, strict=True))
         finders = {place: _finder(run, data, images_root) for place, run in by_place.items()}
         if all(finder.dataset is None for finder in finders.values()):
-            say(f"{self.runs[0].task}: no dataset at hand, so items show no pictures; name it with --data")
+            say(f"{self.runs[0].task}: the dataset was not found, so items show no pictures; name it with --data")
         held = [{self.identity(row): (file, row) for file in run.files for row in file.rows} for run in self.runs]
         outcomes: dict[Outcome, Outcome] = {}
         for identity in progress(self.items, self.runs[0].task, "item"):

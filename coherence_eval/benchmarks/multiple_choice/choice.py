@@ -28,7 +28,9 @@ _GROUPINGS = ("category", "l2-category", "split")
 @dataclass(frozen=True)
 class FileOptions(ChoiceOptions):
     circular: bool = option(
-        True, "choice: score the rotations of one question as a set; --no-circular scores each row."
+        True,
+        "With --benchmark choice, score the rotations of one question as a set. "
+        "--no-circular scores each row separately.",
     )
 
 

@@ -26,10 +26,12 @@ _FOLDERS = {_DEFAULT: "standard (10 options)", "standard-4": "standard (4 option
 @dataclass(frozen=True)
 class ProOptions(PublishedOptions):
     setting: Literal["standard-10", "standard-4", "vision"] | None = option(
-        None, "MMMU-Pro: ten options (the default), four options, or the question as a screenshot."
+        None,
+        "For MMMU-Pro, standard-10 has ten options, standard-4 has four, and vision shows the question as a "
+        "screenshot. The default is standard-10.",
     )
     protocol: Literal["direct", "cot"] | None = option(
-        None, "MMMU-Pro: cot asks for step-by-step reasoning; the default is direct."
+        None, "For MMMU-Pro, cot asks for step-by-step reasoning, and the default is direct."
     )
 
 

@@ -36,7 +36,7 @@ def delimited_rows(path: Path, file: TextIO, picture_columns: Collection[str]) -
     least = 1 + max(index for index, name in enumerate(names) if name in needed)
     for number, cells in _Records(lines, delimiter, len(names), is_quoted):
         if cells is None:
-            yield Fault(path, number, "a quote is not closed, or stands inside a quoted cell without being doubled")
+            yield Fault(path, number, "a quote is not closed, or appears inside a quoted cell without being doubled")
         elif not any(map(str.strip, cells)):
             continue
         elif any(map(is_undecoded, cells)):

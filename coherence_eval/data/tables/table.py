@@ -149,7 +149,7 @@ class Table:
                 else:
                     yield from _rows_of_one_object(file, text.size) or json_rows(path, file, MAX_CELL_CHARACTERS)
             except UnicodeError:
-                yield Fault(path, 1, f"not whole {encoding.upper()} text: save the file as UTF-8")
+                yield Fault(path, 1, f"not valid {encoding.upper()} text: save the file as UTF-8")
 
 
 def column_names(path: Path) -> list[str]:

@@ -51,7 +51,7 @@ class BatchExecutor:
             run_in_thread(self._execute(job), self._progress.draw)
         except KeyboardInterrupt:
             if has_open_batches(self._stages):
-                say("", "The batches go on at the provider. To cancel them, run again with --cancel-batches.")
+                say("", "The batches keep running at the provider. To cancel them, run again with --cancel-batches.")
             raise
         if job.stop_reason:
             raise job.stop_reason
@@ -83,13 +83,15 @@ class BatchExecutor:
         if job.worklist.waiting and not job.open:
             job.stop(RunStopped("the provider's queue is full, or too small for one request: try again later"))
         if large := [] if job.stop_reason else job.worklist.too_large:
-            self._progress.note(f"Too large for a batch, so asked live at full price: {several(len(large), 'item')}.")
+            self._progress.note(
+                f"Too large for a batch, so sent as live requests at full price: {several(len(large), 'item')}."
+            )
         return large
 
     async def _wait(self, job: Job, tracker: Tracker) -> bool:
         """For one more look at the batches. False if the command is to end instead."""
         if tracker.idle_seconds > _LONGEST_WAIT_HOURS * 3600:
-            job.stop(RunStopped(f"no batch has ended in {_LONGEST_WAIT_HOURS} hours: run again to wait on"))
+            job.stop(RunStopped(f"no batch has ended in {_LONGEST_WAIT_HOURS} hours: run again to keep waiting"))
         if job.stop_reason or self._model.transport.no_wait:
             return False
         await asyncio.sleep(self._model.transport.poll_seconds)

@@ -47,7 +47,11 @@ class Feeder:
             if not batch.calls and (passed := self._packer.cap_reached):
                 self._queue.is_full = True  # Like a full queue, a cap makes room only when a batch is collected.
                 if not job.open:
-                    job.stop(RunStopped(f"{passed}, and a batch reserves its worst case: raise it to go on"))
+                    job.stop(
+                        RunStopped(
+                            f"{passed}, and a batch reserves the most that it could use: raise the cap to continue"
+                        )
+                    )
                 return
             if job.worklist.waiting:
                 await self._tracker.poll(only_validating=True)
@@ -70,17 +74,19 @@ class Feeder:
         try:
             refusal = await self._submitter.submit(stage, batch, file)
         except Refusal as doubt:
-            raise self._job.provider.stop(doubt, "cannot tell whether a batch was made, so its calls wait") from None
+            raise self._job.provider.stop(
+                doubt, "cannot tell whether a batch was created, so its calls are not sent again yet"
+            ) from None
         if refusal is None:
             self._failed_at.clear()
-            name = batch.id or "a batch whose id will show once it ends"
+            name = batch.id or "a batch whose id will be known once it ends"
             self._job.progress.note(f"Submitted {name}: {several(batch.rows, 'call')}, {batch.size / 1e6:,.1f} MB.")
             self._queue.validating |= {batch.label} if self._job.provider.api.validates_late else set()
             self._queue.note_queued()
             return
         transport, wait = self._job.provider.transport, asked_wait(refusal)
         if transport.no_wait and wait > transport.retry_seconds:
-            self._job.stop(RunStopped(f"the provider takes no batch for {wait / 60:.0f} minutes: {refusal}"))
+            self._job.stop(RunStopped(f"the provider will not accept a batch for {wait / 60:.0f} minutes: {refusal}"))
         elif refusal.kind == "transient":
             await self._back_off(refusal)
         else:

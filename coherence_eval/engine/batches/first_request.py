@@ -28,7 +28,9 @@ async def send_first_request(job: Job, live: LiveExecutor) -> None:
             except Failure as failure:
                 words = re.sub(rf"(?<![\w-]){re.escape(job.provider.model.name)}(?![\w-])", "", failure.message)
                 if failure.cause == "rejected" and re.search(BATCH_ONLY, words, re.I):
-                    job.progress.note(f"The live request was refused, as a deployment for batches does ({failure})")
+                    job.progress.note(
+                        f"The live request was refused, which is expected of a batch-only deployment ({failure})"
+                    )
                     return
                 if failure.transient:
                     raise RunStopped(f"the live request failed, so no batch was sent: {failure}") from None

@@ -54,18 +54,21 @@ class ProviderQueue:
         elif kind == "too_large" and batch.rows > 1:
             self._most_bytes = min(self._most_bytes, batch.size // 2)
         elif kind in ("full", "too_large") and (is_outsize or self._most_queued):
-            failure = Failure("too_large", f"no batch takes it, though a run without --batch may: {refusal}")
+            failure = Failure(
+                "too_large", f"the request does not fit in any batch, but may succeed without --batch: {refusal}"
+            )
             job.worklist.note_failure(stage, call, failure)
         elif kind == "not_found":
-            job.stop(RunStopped(f"{job.provider.address} takes no batch ({refusal}): leave out --batch"))
+            job.stop(RunStopped(f"{job.provider.address} does not accept batches ({refusal}): leave out --batch"))
         else:
             job.stop(job.provider.stop(refusal, "the provider rejected a batch"))
 
     def _tighten(self, refusal: Refusal, most_tokens: int) -> None:
         if not self._is_tight:
             self._job.progress.note(
-                f"The provider's queue is full ({refusal}). Batches go as it makes room, and get smaller while it is "
-                "empty. If you know its size, give that as --batch-tokens."
+                f"The provider's queue is full ({refusal}). Batches are submitted as it makes room, and are "
+                "made smaller if one is refused while the queue is empty. "
+                "If you know its size, pass it as --batch-tokens."
             )
         self._is_tight = True
         self._resize(most_tokens)

@@ -37,7 +37,9 @@ class Submitter:
             self._confirm(stage, batch, await api.create(batch.label, batch.upload, file))
         except Refusal as refusal:
             if batch.state == "creating" and refusal.is_doubtful:
-                self._job.progress.note(f"No clear reply to a new batch ({refusal}): looking for it at the provider.")
+                self._job.progress.note(
+                    f"The provider did not confirm a new batch ({refusal}): checking whether it was created."
+                )
                 batch.since = time.time()
                 return None if await self.resolve(stage, batch) else refusal
             await self.release(stage, batch)

@@ -55,7 +55,11 @@ class Tracker:
         if batch.id is None and not await self._submitter.resolve(stage, batch):
             return
         if batch.id is None:
-            self._say(batch, "A running batch may be ours. Only its results can tell, so its calls wait for them.")
+            self._say(
+                batch,
+                "A running batch may be ours. "
+                "Only its results can confirm that, so its calls are not sent again until it ends.",
+            )
             return
         state = await self._state(batch.id)
         refusal = self._provider.api.refusal(state.error) if state.error else None
@@ -85,7 +89,7 @@ class Tracker:
         return await self._provider.state(batch)
 
     async def _give_up(self, stage: Stage, batch: Batch, refusal: Refusal) -> None:
-        trouble = f"the provider does not give the batch {batch.id or batch.label}, or its results ({refusal})"
+        trouble = f"the provider does not return the batch {batch.id or batch.label} or its results ({refusal})"
         if batch.address != self._provider.address:
             self._job.stop(RunStopped(f"{trouble}: use the address that it was sent to, {batch.address}"))
         elif self._cancels:

@@ -52,7 +52,7 @@ def _other_scoring(run: Run, last: Stage) -> str | None:
     if theirs.by_judge != ours.by_judge:
         if theirs.by_judge:
             return "was scored by a judge: give this run the same --judge"
-        return "has no judge's scores: give it this judge with `coherence-eval score RESULTS --judge`"
+        return "has no judge's scores: score it with this judge, using `coherence-eval score RESULTS --judge`"
     if not ours.by_judge:
         return None
     remedy = "use the same judge and settings here, or judge it again with `coherence-eval score RESULTS --judge`"
@@ -89,11 +89,11 @@ def choose_metric(name: str | None, metrics: Sequence[Metric], baseline: Run) ->
     by_name = {metric.name: metric for metric in sorted(metrics, key=lambda metric: not metric.headline)}
     metric = by_name.get(next(iter(by_name)) if name is None else name)
     if metric is None:
-        raise UsageError(f"this run has no metric '{name}': give --metric one of {', '.join(by_name)}")
+        raise UsageError(f"this run has no metric '{name}': set --metric to one of {', '.join(by_name)}")
     theirs = {twin.name: twin for twin in baseline.metrics}
     if metric.name not in theirs:
         shared = ", ".join(name for name in by_name if name in theirs) or "a metric that both have"
-        raise UsageError(f"the baseline {baseline.label} has no {metric.name}: give --metric one of {shared}")
+        raise UsageError(f"the baseline {baseline.label} has no {metric.name}: set --metric to one of {shared}")
     if metric.lower_is_better is None:
         raise UsageError(f"neither a higher nor a lower {metric.name} is better: choose another --metric")
     if metric.limits is None:

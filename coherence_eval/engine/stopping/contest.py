@@ -32,13 +32,13 @@ class Contest:
         self._phases, self._stages = phases, [stage for stages in phases for stage in stages]
         metrics = phases[-1][0].manifest.metrics
         if not metrics or any(stage.manifest.needs_judge for stage in phases[-1]):
-            raise UsageError("--against needs a score for every item, which takes a judge here: add --judge")
+            raise UsageError("--against needs a score for every item, which requires a judge here: add --judge")
         self._baseline = baseline = choose_baseline(runs, phases)
         metric = choose_metric(options.stopping.metric, metrics, baseline)
         pairing = Pairing(metric, baseline_rows(baseline, phases[0], metric), options.sampling.seed)
         self._referee = Referee(pairing, phases, _margin(options.stopping.margin, metric, pairing.span))
         if not require_same_items(baseline, splits, phases[0]):
-            say(f"Note: {baseline.label} was asked in other words, so its items were matched by id and right answer.")
+            say(f"Note: {baseline.label} used a different prompt, so its items were matched by id and right answer.")
         say(*other_differences(baseline, phases))
 
     def run(self, ask: Callable[[Portion], None], models: Sequence[Model]) -> None:
@@ -119,5 +119,7 @@ def _margin(points: float | None, metric: Metric, span: float) -> float:
     """On the scale of the stored scores. A point is one as the tables print it."""
     scale = 100 if metric.percent else 1
     if points and points >= span * scale:
-        raise UsageError(f"--margin {points:g} covers all of {metric.name}: give fewer than {span * scale:g} points")
+        raise UsageError(
+            f"--margin {points:g} covers the whole range of {metric.name}: give fewer than {span * scale:g} points"
+        )
     return (points or 0) / scale

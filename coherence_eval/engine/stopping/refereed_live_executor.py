@@ -26,7 +26,7 @@ class RefereedLiveExecutor(LiveExecutor):
         self._referee.look(in_passing=True)
         self._moved.set()
         if not (self._referee.wants_more or self._stop_reason):
-            self._progress.note("The comparison takes no more items. Waiting for the replies that are in flight.")
+            self._progress.note("The comparison needs no more items. Waiting for the replies that are in flight.")
             # Requests that wait for a slot are then never sent.
             self._stop(RunStopped(ENOUGH))
 

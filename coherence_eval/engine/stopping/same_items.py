@@ -68,8 +68,8 @@ def _judged_alike(split: Split, key: str, file: ResultFile) -> bool:
 
 def _refusal(baseline: Run, split: Split, key: str) -> UsageError:
     old = set(baseline.old_rules) & (split.benchmark.rules.keys() - {THINKING})
-    remedy = "ask as it did with --rules-from, under a new --tag" if old else "run the baseline again on this data"
+    remedy = "pass the baseline to --rules-from, under a new --tag" if old else "run the baseline again on this data"
     return UsageError(
-        f"item {key} of {split.source.name} has other content or another answer than in the baseline "
+        f"item {key} of {split.source.name} has other content or another answer than it has in the baseline "
         f"{baseline.label}: {remedy}"
     )

@@ -18,9 +18,9 @@ function drawFilters() {
   const notes = [
     task.items.length < task.total &&
       `This page holds a sample of ${figures(task.items.length)} of the ${figures(task.total)} items. ` +
-        "The scores above cover them all, and the counts below only the sample.",
+        "The scores above cover them all, but the counts below cover only the sample.",
     state.missed &&
-      "No model that saw these items got them right. Check their data, above all where the models agree with each other.",
+      "No model that saw these items got them right. Check their data, especially where the models' answers agree.",
     task.meaning,
     view.current && !view.matches.includes(view.current) && "The open item does not match these filters.",
   ];

@@ -14,7 +14,7 @@ async function drawItem() {
   if (wanted === itemDrawnFor) return;
   itemDrawnFor = wanted;
   const pane = byId("item");
-  if (!current) return fill(pane, note(task.items.length ? "No item matches these filters." : "This page holds none."));
+  if (!current) return fill(pane, note(task.items.length ? "No item matches these filters." : "There are no items."));
   let found = recent.get(current);
   if (!found) {
     pane.ariaBusy = "true";
@@ -44,7 +44,7 @@ function itemContent(entry, found) {
   const texts = named.map(({ answer }) => JSON.stringify(found.views[answer.shown], ["text", "nodes"]));
   const content = [
     new Set(texts).size > 1 &&
-      note(`The two runs have different versions of this item. This is that of ${named[0].name}.`),
+      note(`The two runs have different versions of this item. This is the version of ${named[0].name}.`),
     drawParts(found.views[shown], (picture, slot) => placeholder(found, named, picture, slot)),
   ];
   const cards = models.map((model) => answerCard(entry, found, model));

@@ -6,7 +6,7 @@ function draw() {
   document.querySelectorAll(".overview").forEach((node, index) => node.toggleAttribute("hidden", index !== place));
   document.querySelectorAll("nav button").forEach((node, index) => (node.ariaPressed = String(index === place)));
   byId("unknown").hidden = !view.unknown.length;
-  fill(byId("unknown"), `The address names what this report does not have: ${view.unknown.join(", ")}.`);
+  fill(byId("unknown"), `The URL refers to something that is not in this report: ${view.unknown.join(", ")}.`);
   drawFilters();
   drawBoth();
   drawList();
