@@ -26,16 +26,17 @@ class FunctionFailed(Exception):
         self.error = error
 
 
+def install_advice(extra: str) -> str:
+    return f"run pip install 'coherence-eval[{extra}]', or in a checkout pip install -e '.[{extra}]'"
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the imports of an optional library."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f"{error.name} is not installed: run pip install 'coherence-eval[{extra}]' "
-            f"(in a checkout, pip install -e '.[{extra}]')"
-        ) from error
+        raise UsageError(f"{error.name} is not installed: {install_advice(extra)}") from error
 
 
 @contextmanager

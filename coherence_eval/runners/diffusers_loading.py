@@ -9,7 +9,7 @@ import torch
 
 from coherence_eval.config.model import Model
 from coherence_eval.files import Json
-from coherence_eval.problems import UsageError, one_line
+from coherence_eval.problems import UsageError, install_advice, one_line
 
 _NOT_IN_THE_TABLE = "can't find a pipeline linked"
 
@@ -20,7 +20,7 @@ def load(model: Model) -> tuple[Any, Any | None]:
         painter = _load(model)
     except Exception as error:
         if isinstance(error, ImportError) or "pip install" in str(error):
-            advice = "run pip install 'coherence-eval[diffusers]', or in a checkout pip install -e '.[diffusers]'"
+            advice = install_advice("diffusers")
         elif is_out_of_memory(error):
             advice = f"""try {model.flag("engine_options")} '{{"cpu_offload": true}}'"""
         else:

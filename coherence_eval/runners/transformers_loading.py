@@ -14,7 +14,7 @@ from PIL import Image
 from coherence_eval.config.model import Model
 from coherence_eval.console import say
 from coherence_eval.files import Json
-from coherence_eval.problems import UsageError, needs_extra, one_line
+from coherence_eval.problems import UsageError, install_advice, needs_extra, one_line
 from coherence_eval.runners.adapter import Adapter, what_to_check
 from coherence_eval.runners.chat_templates import INTERLEAVE
 
@@ -31,7 +31,7 @@ def load(model: Model) -> tuple[Any, Any, bool]:
         raise
     except Exception as error:
         if isinstance(error, ImportError) or "pip install" in str(error):
-            advice = "run pip install 'coherence-eval[transformers]', or in a checkout pip install -e '.[transformers]'"
+            advice = install_advice("transformers")
         else:
             advice = (
                 f"check {what_to_check(adapter)}, and {model.flag('device')}; "
