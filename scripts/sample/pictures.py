@@ -21,10 +21,10 @@ def table(c: Canvas, wall: str, top: str = WOOD) -> None:
     c.band(top, 222)
 
 
-def meadow(c: Canvas, sky: str = SKY, far: str = LIME, near: str = GREEN) -> None:
+def meadow(c: Canvas, sky: str = SKY) -> None:
     c.band(sky)
-    c.oval(far, 60, 290, 260, 78)
-    c.oval(near, 300, 310, 340, 72)
+    c.oval(LIME, 60, 290, 260, 78)
+    c.oval(GREEN, 300, 310, 340, 72)
 
 
 def night(c: Canvas) -> None:
@@ -50,11 +50,11 @@ def steam(c: Canvas, x: float, y: float) -> None:
         c.stroke(WHITE, 6, u, y, u - 7, y - 16, u + 6, y - 36, u, y - 52)
 
 
-def fir(c: Canvas, x: float, y: float, size: float, colour: str = PINE) -> None:
+def fir(c: Canvas, x: float, y: float, size: float) -> None:
     c.box(SOIL, x - size / 7, y - size, x + size / 7, y)
     for tier in range(3):
         half, base = size * (1 - tier / 5), y - size * (0.4 + 0.75 * tier)
-        c.polygon(colour, x - half, base, x + half, base, x, base - 1.4 * size)
+        c.polygon(PINE, x - half, base, x + half, base, x, base - 1.4 * size)
 
 
 def flame(c: Canvas, colour: str, x: float, y: float, size: float) -> None:
