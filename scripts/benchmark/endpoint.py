@@ -31,8 +31,9 @@ _REPLY = {
     "usage": {"prompt_tokens": 1000, "completion_tokens": 200, "total_tokens": 1200},
 }
 _CHUNK = {"id": "x", "object": "chat.completion.chunk", "created": 0, "model": "m"}
-_CHUNKS: list[dict[str, object]] = [
-    *({"choices": [{"index": 0, "delta": {"content": token}}]} for token in [*["Thinking", ". "] * 100, "\n[0, 1, 2]"]),
+_TOKENS = [*["Thinking", ". "] * 100, "\n[0, 1, 2]"]
+_CHUNKS: list[dict[str, object]] = [{"choices": [{"index": 0, "delta": {"content": token}}]} for token in _TOKENS]
+_CHUNKS += [
     {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]},
     {"choices": [], "usage": _REPLY["usage"]},
 ]

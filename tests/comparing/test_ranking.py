@@ -28,7 +28,7 @@ def test_thirty_checkpoints_fit_on_a_screen_and_programs_keep_every_pair(cli, st
         store(f"results/step-{step}00", range(step), unseen={39} if step % 2 else ())
         change_settings(f"results/step-{step}00", seed=int(step == 7))
     with monkeypatch.context() as patch:
-        patch.setattr("coherence_eval.analysis.statistics._resampled_totals", None)  # Exact needs no bootstrap.
+        patch.setattr("coherence_eval.analysis.sample._resampled_totals", None)  # Exact needs no bootstrap.
         out = cli("compare").out
     assert (len(ranked(out)), len(out.splitlines()) <= 42) == (30, True)
     assert "--seed: 1 for step-700; 0 for the other 29." in out
