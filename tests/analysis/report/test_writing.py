@@ -78,7 +78,7 @@ def test_the_published_harnesss_records_are_not_mistaken_for_each_other_after_a_
 def test_a_rebuild_that_fails_leaves_the_earlier_report_whole(cli, pair, monkeypatch, visit):
     cli("report")
     shutil.rmtree("results/a")
-    monkeypatch.setattr(site.Pictures, "write", lambda *_: Path("no/such/folder").mkdir())
+    monkeypatch.setattr(site.PictureCopies, "finish", lambda *_: Path("no/such/folder").mkdir())
     assert cli("report").code == 2
     expect(visit(Path("report/index.html").absolute().as_uri()).locator("#item pre")).to_contain_text("a says")
 
