@@ -1,5 +1,6 @@
 """Datasets and result files to measure on."""
 
+import io
 import json
 import os
 import random
@@ -62,14 +63,18 @@ def repeat(source: Path, folder: Path, items: int, place: Callable[[Path, Path],
 
 
 def write_thumbnail(original: Path, copy: Path) -> None:
-    """With its new name inside, so that no two files have the same bytes."""
-    _thumbnail(original).save(copy, "JPEG", comment=copy.name)
+    """With its new name in an application segment, so that no two files have the same bytes."""
+    jpeg, name = _thumbnail(original), copy.name.encode()
+    copy.write_bytes(jpeg[:2] + b"\xff\xef" + (2 + len(name)).to_bytes(2) + name + jpeg[2:])
 
 
 @cache
-def _thumbnail(original: Path) -> Image.Image:
+def _thumbnail(original: Path) -> bytes:
     with Image.open(original) as image:
-        return image.convert("RGB").resize((48, 32))
+        small = image.convert("RGB").resize((48, 32))
+    small.info = {}
+    small.save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
 
 
 @cache
