@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, Self
 
@@ -89,7 +89,7 @@ def _errors_in_blocks(influence: Floats, resamples: int) -> Floats:
     blocks = np.bincount(np.arange(len(moves)) % BLOCKS, moves)
     blocks -= blocks.mean()
     scale = np.sqrt((influence**2).sum() / (blocks**2).sum()) if blocks.any() else 0
-    errors: Floats = np.einsum("rb,b->r", _block_draws(resamples), (scale * blocks).astype(np.float32)).astype(float)
+    errors: Floats = np.einsum("rb,b->r", _draws(BLOCKS, resamples), (scale * blocks).astype(np.float32)).astype(float)
     return errors
 
 
@@ -98,11 +98,6 @@ def _resampled_totals(values: Floats, resamples: int) -> Floats:
     columns = values.T.astype(np.float32, "C")
     # einsum, because BLAS threads spin for longer than these small products take.
     return np.vstack([np.einsum("ru,su->rs", batch.astype(np.float32), columns) for batch in batches]).astype(float)
-
-
-@cache
-def _block_draws(resamples: int) -> Floats:
-    return _draws(BLOCKS, resamples).astype(np.float32)
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,4 @@
 import tracemalloc
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -140,7 +139,6 @@ def test_memory_does_not_grow_with_the_resamples_of_a_large_sample():
 @pytest.mark.parametrize("kind", ["plain", "saturated", "clusters", "strata"])
 def test_intervals_and_tests_in_blocks_keep_their_levels(kind, monkeypatch):
     monkeypatch.setattr(sample, "BLOCKS", 100)
-    monkeypatch.setattr(sample, "_block_draws", cache(sample._block_draws.__wrapped__))
     random, size = np.random.default_rng(0), 450
     metric = Metric("x", "X", balanced_by="part" if kind == "strata" else None)
     is_rare = (np.arange(size) % 5 == 0) & (kind == "strata")

@@ -14,7 +14,7 @@ from coherence_eval.analysis.names import titles
 from coherence_eval.analysis.report.charts import charts_of, span
 from coherence_eval.analysis.report.leaderboard import leaderboard
 from coherence_eval.analysis.report.leads import Leads
-from coherence_eval.analysis.report.page_data import as_script, index_data
+from coherence_eval.analysis.report.page_data import index_data, with_list
 from coherence_eval.analysis.report.task import Task
 from coherence_eval.analysis.tables import task_title
 from coherence_eval.files import Json, encoded, natural_order
@@ -25,6 +25,8 @@ _SOURCES = Path(__file__).with_name("page")
 _SIGNATURE = b'<meta name="generator" content="coherence-eval">'
 _PALETTE = ("#4a6be0", "#eb9a2f", "#22a58a", "#cf5f9b", "#8a6fd6", "#58b4e0", "#a8a030", "#8b909b")
 _GOLDEN_ANGLE = 137.508
+_PLACE_OF_DATA = "<the data>"
+"""No user's text can hold it, since the template escapes that."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,10 @@ class Page:
 
     def html(self, listed: Sequence[Sequence[Identity]], contents: Mapping[str, object]) -> bytes:
         """`listed` has the items of each task that can be opened, and `contents` says where they are."""
-        tasks = [
-            index_data(task, own) | {"models": list(map(asdict, models)), "leads": _sentences(task.runs, leads)}
+        tasks = (
+            index_data(task, own, {"models": list(map(asdict, models)), "leads": _sentences(task.runs, leads)})
             for task, own, models, leads in zip(self._tasks, listed, self._models, self._leads, strict=True)
-        ]
+        )
         count = 1 + max(model.colour for models in self._models for model in models)
         pages = Environment(
             loader=FileSystemLoader(_SOURCES),
@@ -70,15 +72,14 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        return encoded(
-            pages.get_template("index.html.jinja").render(
-                tasks=self._overviews,
-                colours=map(_colour, range(count)),
-                styles=_joined("*.css"),
-                scripts=_joined("*.js"),
-                data=as_script({"tasks": tasks, **contents}),
-            )
+        frame = pages.get_template("index.html.jinja").render(
+            tasks=self._overviews,
+            colours=map(_colour, range(count)),
+            styles=_joined("*.css"),
+            scripts=_joined("*.js"),
+            data=_PLACE_OF_DATA,
         )
+        return encoded(frame).replace(_PLACE_OF_DATA.encode(), with_list(dict(contents), "tasks", tasks))
 
 
 def refuse_to_overwrite(path: Path) -> None:

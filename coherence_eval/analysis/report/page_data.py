@@ -1,19 +1,18 @@
 """The data that the page's scripts read. `page/types.d.ts` describes it."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from coherence_eval.analysis.item_sets import Identity
 from coherence_eval.analysis.report.answer import Answer
 from coherence_eval.analysis.report.markdown import formatted
-from coherence_eval.analysis.report.outcomes import Outcome
 from coherence_eval.analysis.report.rounds import Reading, Round, Said
 from coherence_eval.analysis.report.task import Case, Task
 from coherence_eval.analysis.tables import group_label, group_labels, task_title
 from coherence_eval.benchmarks.base import Slot, split
 from coherence_eval.benchmarks.coherence.items import MAX_PICTURES
-from coherence_eval.files import Json
+from coherence_eval.files import Json, encoded
 from coherence_eval.messages import Part, Picture, Text
 
 LONGEST_REPLY = 100_000
@@ -25,14 +24,19 @@ def as_script(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def index_data(task: Task, listed: Sequence[Identity]) -> Json:
+def with_list(fields: Json, name: str, members: Iterable[bytes]) -> bytes:
+    """A JSON object whose last field is a long list. Encoding its members one by one takes far less memory."""
+    return encoded(as_script(fields | {name: []}))[:-2] + b",".join(members) + b"]}"
+
+
+def index_data(task: Task, listed: Sequence[Identity], more: Json) -> bytes:
     """What the list and its filters need of these items. Each distinct outcome is written once."""
     rows, entries = [task.items[one] for one in listed], [task.entries[one] for one in listed]
     groups = {by: list(split(rows, by, task.runs[0].column_order)) for by in task.groupings}
     places = {by: {name: place for place, name in enumerate(names)} for by, names in groups.items()}
-    kinds: dict[Outcome | None, int] = {None: 0}
-    outcomes = [[kinds.setdefault(one, len(kinds)) for one in entry.outcomes] for entry in entries]
-    return {
+    distinct = dict.fromkeys([None, *(one for entry in entries for one in entry.outcomes)])
+    kinds = {outcome: place for place, outcome in enumerate(distinct)}
+    fields = {
         "title": task_title(task.runs),
         "total": len(task.items),
         "isArticle": _is_article(task),
@@ -44,18 +48,19 @@ def index_data(task: Task, listed: Sequence[Identity]) -> Json:
             for by, names in groups.items()
         ],
         "outcomes": [kind and kind._asdict() for kind in kinds],
-        "items": [
-            {
-                "id": one if isinstance(one, str) else "/".join(one),
-                "key": row.key,
-                "title": entry.title,
-                "groups": [places[by].get(row.groups.get(by, ""), -1) for by in groups],
-                "alike": entry.alike,
-                "outcomes": own,
-            }
-            for one, row, entry, own in zip(listed, rows, entries, outcomes, strict=True)
-        ],
     }
+    items = (
+        {
+            "id": one if isinstance(one, str) else "/".join(one),
+            "key": row.key,
+            "title": entry.title,
+            "groups": [places[by].get(row.groups.get(by, ""), -1) for by in groups],
+            "alike": entry.alike,
+            "outcomes": [kinds[outcome] for outcome in entry.outcomes],
+        }
+        for one, row, entry in zip(listed, rows, entries, strict=True)
+    )
+    return with_list(fields | more, "items", (encoded(as_script(item)) for item in items))
 
 
 class CaseData:
