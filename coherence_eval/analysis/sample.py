@@ -13,6 +13,7 @@ from coherence_eval.benchmarks.base import Metric, Row
 
 BLOCKS = 1_000
 """More units than this are resampled in this many blocks, so that time and memory do not grow with them."""
+_LEAST_IN_A_STRATUM = 50
 _BATCH = 100
 
 Floats = NDArray[np.floating[Any]]
@@ -58,7 +59,7 @@ class Sample:
         return float(np.mean(self.sums.sum(0) / self.counts.sum(0)))
 
     def resampled(self, resamples: int) -> Floats:
-        if self.units > BLOCKS:
+        if self._is_large:
             return self.mean + _errors_in_blocks(self._influence(), resamples)
         if (self.counts == 1).all():
             sums = _resampled_totals(self.sums, resamples)
@@ -70,9 +71,14 @@ class Sample:
 
     def resampled_lead(self, other: "Sample", resamples: int) -> Floats:
         """Its mean less the other's, each time on the same draw of their units."""
-        if self.units > BLOCKS:
+        if self._is_large and other._is_large:
             return self.mean - other.mean + _errors_in_blocks(self._influence() - other._influence(), resamples)
         return self.resampled(resamples) - other.resampled(resamples)
+
+    @property
+    def _is_large(self) -> bool:
+        """The mean of a small stratum is too far from linear in its units to be resampled in blocks."""
+        return self.units > BLOCKS and bool(np.count_nonzero(self.counts, axis=0).min() >= _LEAST_IN_A_STRATUM)
 
     def _influence(self) -> Floats:
         """How far one more copy of each unit would move the mean. These add up to zero."""
@@ -89,8 +95,10 @@ def _errors_in_blocks(influence: Floats, resamples: int) -> Floats:
     blocks = np.bincount(np.arange(len(moves)) % BLOCKS, moves)
     blocks -= blocks.mean()
     scale = np.sqrt((influence**2).sum() / (blocks**2).sum()) if blocks.any() else 0
-    errors: Floats = np.einsum("rb,b->r", _draws(BLOCKS, resamples), (scale * blocks).astype(np.float32)).astype(float)
-    return errors
+    errors = np.einsum("rb,b->r", _draws(BLOCKS, resamples), (scale * blocks).astype(np.float32)).astype(float)
+    # No resample can go further than one that draws the same unit every time.
+    within: Floats = errors.clip(len(moves) * influence.min(), len(moves) * influence.max())
+    return within
 
 
 def _resampled_totals(values: Floats, resamples: int) -> Floats:

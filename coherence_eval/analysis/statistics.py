@@ -108,4 +108,4 @@ def _percentiles(resampled: Floats, units: int) -> Interval | None:
         return None
     tail = special.ndtr(special.stdtrit(units - 1, _TAIL) * sqrt(units / (units - 1)))
     low, high = np.quantile(resampled, [tail, 1 - tail])
-    return round(float(low), 6), round(float(high), 6)
+    return round(float(low), 6) + 0.0, round(float(high), 6) + 0.0  # Adding zero turns -0.0 into 0.0.

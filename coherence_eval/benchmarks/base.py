@@ -205,6 +205,8 @@ class Benchmark(ABC, Generic[Content]):
     """The groups that come first in a table. The others follow by name."""
     interleaved: ClassVar[bool] = False
     """Predictions are lists of `Block`s, which an illustrator can complete."""
+    searches_for_pictures: ClassVar[bool] = False
+    """A row's picture is the first file that exists among several places."""
 
     metrics: tuple[Metric, ...] = ()
     judge_metrics: tuple[Metric, ...] = ()

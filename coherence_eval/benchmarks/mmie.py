@@ -70,6 +70,7 @@ class Mmie(Benchmark[Question]):
     options_type = MmieOptions
     options: MmieOptions
     interleaved = True
+    searches_for_pictures = True
     judge_metrics = (SCORE,)
 
     def __init__(self, options: MmieOptions) -> None:

@@ -25,6 +25,7 @@ class Note(NamedTuple):
 
 
 class TableBenchmark(Benchmark[Content]):
+    searches_for_pictures = True
     picture_columns: ClassVar[tuple[str, ...]] = ()
     """`parse` gets each of these cells as a list of pictures."""
     domain_folders: ClassVar[Collection[str]] = ()

@@ -12,16 +12,21 @@ from itertools import chain
 from pathlib import Path
 
 import msgspec
+import xxhash
 
 from coherence_eval.config.options import Engine
 from coherence_eval.console import progress
 from coherence_eval.data.file_states import FileStates, digest_of
 from coherence_eval.engine.evaluation import Evaluation
+from coherence_eval.engine.neighbour import neighbours_of
 from coherence_eval.engine.stage import Stage
 from coherence_eval.files import Json, digest, json_line, write_atomically, write_json
+from coherence_eval.problems import UsageError
+from coherence_eval.store.batch_ledger import ledger_path
 from coherence_eval.store.dialect import Dialect
 from coherence_eval.store.discovery import group_runs
-from coherence_eval.store.manifest import library_versions
+from coherence_eval.store.manifest import library_versions, manifest_path, result_files_in
+from coherence_eval.store.reply_log import replies_path
 from coherence_eval.store.result_file import read_result_file, summary_path
 
 FEWEST_ITEMS = 1_000
@@ -45,16 +50,14 @@ class Receipt:
         self._path, self._dialect = result_file.with_name(f".{result_file.name}.receipt"), dialect
         self._command = digest(list(map(repr, command)), _code(), sys.version, library_versions())
         self.inputs = FileStates()
-        for path in inputs:
-            with suppress(OSError):
-                self.inputs.stat(str(path))
+        self._watch(inputs)
 
     def redeem(self) -> Evaluation | None:
         """The stored run, if neither the command, nor our code, nor any file that it read or wrote has changed."""
         try:
             line, _, listing = self._path.read_bytes().partition(b"\n")
             header = msgspec.convert(json.loads(line), _Header)
-            if (header.command, header.outputs) != (self._command, _outputs(header.folders, header.file_summaries)):
+            if (header.command, header.outputs) != (self._command, _outputs(list(map(Path, header.folders)))):
                 return None
         except (OSError, ValueError, msgspec.ValidationError):
             return None
@@ -72,13 +75,20 @@ class Receipt:
         is_large = sum(len(run.rows) for run in evaluation.runs) >= FEWEST_ITEMS
         if not (is_large and is_settled and evaluation.complete and not evaluation.stopped and self.inputs.is_reliable):
             return
-        with suppress(OSError, ValueError):
-            folders = sorted({str(stage.path.parent) for stage in stages})
+        with suppress(OSError, ValueError, UsageError):
+            folders = sorted({stage.path.parent for stage in stages})
+            # Whether another domain's results are kept, moved or refused depends on its data file.
+            self._watch(Path(one.manifest.data or "") for one in neighbours_of(stages))
             summaries = {str(summary_path(stage.path)): _as_resumed(stage, engine) for stage in stages}
             runs = [[str(file.path) for file in run.files] for run in evaluation.runs]
-            outputs = _outputs(folders, summaries)
-            header = _Header(self._command, self.inputs.digest, folders, outputs, runs, evaluation.summaries, summaries)
+            states = self._command, self.inputs.digest, list(map(str, folders)), _outputs(folders)
+            header = _Header(*states, runs, evaluation.summaries, summaries)
             write_atomically(self._path, chain([json_line(msgspec.structs.asdict(header))], self.inputs.listing()))
+
+    def _watch(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            with suppress(OSError):
+                self.inputs.stat(str(path))
 
 
 def _as_resumed(stage: Stage, engine: Engine) -> Json:
@@ -86,11 +96,13 @@ def _as_resumed(stage: Stage, engine: Engine) -> Json:
     return summary | stage.journal.dialect.summary_fields(stage.path, stage.manifest.runner, summary, True, engine)
 
 
-def _outputs(folders: Iterable[str], rewritten: Json) -> str:
-    """Subfolders hold other runs, and hidden files are locks and the like."""
-    found = sorted(path for folder in folders for path in Path(folder).iterdir() if not path.name.startswith("."))
-    files = [path for path in found if path.is_file() and str(path) not in rewritten]
-    return digest(files, digest_of(files))
+def _outputs(folders: Sequence[Path]) -> str:
+    """Every resume rewrites the manifests and the summary, also one of another domain, so those count by content."""
+    results = [path for folder in folders for path in result_files_in(folder)]
+    appended = [path for result in results for path in (result, replies_path(result), ledger_path(result))]
+    rewritten = [*map(manifest_path, results), *(folder / "summary.json" for folder in folders)]
+    contents = [path.is_file() and xxhash.xxh3_128_hexdigest(path.read_bytes()) for path in rewritten]
+    return digest(results, digest_of(appended), contents)
 
 
 @cache

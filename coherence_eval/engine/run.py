@@ -9,7 +9,7 @@ from typing import Any
 
 from coherence_eval.benchmarks.base import Benchmark
 from coherence_eval.benchmarks.registry import BUILT_IN
-from coherence_eval.benchmarks.table_benchmark import TableBenchmark, row_notes
+from coherence_eval.benchmarks.table_benchmark import row_notes
 from coherence_eval.config.model import Model
 from coherence_eval.config.options import Options, changed
 from coherence_eval.config.presets import Presets
@@ -56,6 +56,7 @@ def run_model(
         files = data_files(benchmarks[0], data)
         receipt = None if host else _receipt(setup, files, pipeline.helpers, layout, dialect)
         if receipt and (finished := receipt.redeem()):
+            pipeline.check(model)
             say(*map(_nothing_to_do, finished.runs))
             return finished
         dataset = Dataset(benchmarks[0], files, selection.images_root)
@@ -91,7 +92,7 @@ def _receipt(setup: Setup, files: list[Path], helpers: list[Model], layout: Layo
     """None for a run that depends on more than we can list: other results, a user's code, or a search for pictures."""
     options, first = setup.options, next(iter(setup.asked))
     uses_results = setup.baselines is not None or options.selection.rules_from or options.transport.cancel_batches
-    if uses_results or options.selection.benchmark.lower() not in BUILT_IN or isinstance(first, TableBenchmark):
+    if uses_results or options.selection.benchmark.lower() not in BUILT_IN or first.searches_for_pictures:
         return None
     sources, models = sources_of(first, files, options.selection.images_root), [setup.asked[first][0], *helpers]
     places = [layout(one, source, models[0]) for one in setup.asked for source in sources]
@@ -101,7 +102,7 @@ def _receipt(setup: Setup, files: list[Path], helpers: list[Model], layout: Layo
         *((one.wording, one.judge_wording, asked) for one, asked in setup.asked.items()),
     ]
     named = [value for value in changed(first.options).values() if isinstance(value, Path)]
-    within = [file for folder in named for file in folder.rglob("*") if ".git" not in file.parts]
+    within = [file for clone in named for file in clone.rglob("*.py")]
     return Receipt(places[0].path, command, [*files, *map(absolute, named + within)], dialect)
 
 

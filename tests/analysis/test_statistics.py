@@ -159,3 +159,15 @@ def test_intervals_and_tests_in_blocks_keep_their_levels(kind, monkeypatch):
     false_positives = np.mean([paired(metric, *pair).p_value < 0.05 for pair in pairwise(runs)])
     print("coverage", coverage, "false positives", false_positives)
     assert (coverage, false_positives) == pytest.approx((0.95, 0.05), abs=0.025)
+
+
+def test_a_tiny_stratum_of_a_large_sample_is_not_taken_for_evidence():
+    def run(flipped):
+        scores = [*(index % 2 for index in range(1500)), *flipped]
+        return [Row("s", str(i), "ok", {"part": str(i < 1500)}, {"x": float(x)}) for i, x in enumerate(scores)]
+
+    assert paired(Metric("x", "X", balanced_by="part"), run([0, 0, 0]), run([1, 1, 0])).p_value > 0.1
+
+
+def test_the_interval_of_a_large_sample_stays_within_its_scores():
+    assert repr(estimate(MEAN, rows([1] + [0] * 1499)).interval[0]) == "0.0"

@@ -12,7 +12,7 @@ from coherence_eval import evaluate
 from coherence_eval.benchmarks.coherence import parsing
 from coherence_eval.data import file_states, images
 from coherence_eval.engine import receipt
-from tests.support.data import draw, read_json, read_lines, write_lines
+from tests.support.data import draw, make_dataset, read_json, read_lines, write_lines
 from tests.support.server import error, in_turn
 from tests.support.siblings import make_sibling, studio
 
@@ -174,3 +174,21 @@ def test_a_judged_run_has_one_too_and_another_judge_is_still_asked(cli, server):
     assert (first.code, second.out, UNCHANGED in second.err) == (0, first.out, True)
     cli(*command, "api:other")
     assert server.seen[-1].body["model"] == "other"
+
+
+def test_a_loop_over_domains_keeps_its_receipts_beside_a_log(cli):
+    files = sorted(make_dataset(Path("two"), domains=("cooking", "science")).glob("jsonl/*"))
+    for turn in range(3):
+        said = [cli("run", file, "--model", "baseline:random").err for file in files]
+        Path("results/baseline-random/log.txt").write_text(str(turn))
+    assert all(UNCHANGED in one for one in said)
+    files[1].unlink()
+    assert UNCHANGED not in cli("run", files[0], "--model", "baseline:random").err
+
+
+def test_a_model_that_is_gone_is_refused_as_ever(cli, data):
+    Path("own.py").write_text("def model(conversations): return ['[0, 1, 2]'] * len(conversations)")
+    command = ("run", data, "--model", "python:own.py:model", "--tag", "m")
+    assert [UNCHANGED in cli(*command).err for _ in range(2)] == [False, True]
+    Path("own.py").unlink()
+    assert cli(*command).code == 2
