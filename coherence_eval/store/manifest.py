@@ -138,7 +138,9 @@ def read_manifest(result_file: Path) -> Manifest | None:
             raise UsageError(f"{path} was written by a newer coherence-eval: upgrade to read it")
         manifest = msgspec.convert(_from_format_1(stored) if stored["format_version"] == 1 else stored, Manifest)
         shared: dict[object, dict[str, str]] = {}  # Items are many, and their distinct groups are few.
-        selected = {key: shared.setdefault(tuple(groups.items()), groups) for key, groups in manifest.selected.items()}
+        selected = {
+            key: shared.setdefault((*groups, *groups.values()), groups) for key, groups in manifest.selected.items()
+        }
         return replace(manifest, rules=_rules_it_predates(manifest) | manifest.rules, selected=selected)
     except (ValueError, LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise UsageError(f"{path} is damaged ({error}): restore it, or use another --tag") from None

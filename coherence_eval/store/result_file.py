@@ -95,10 +95,13 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
     manifest = read_manifest(path)
     found: dict[str, tuple[Brief, tuple[int, int]]] = {}
     damaged, log = [], ReplyLog(path)
+    shared: dict[object, dict[str, float]] = {}  # A few thousand distinct sets of scores serve any number of rows.
     for line in scan(path, dialect) if manifest is None or path.exists() else ():
         log.notice(line)
         brief = line.brief if line.brief is None or line.brief.status else dialect.scored(line.brief, line.text)
         if line.key is not None and brief is not None:
+            if scores := brief.scores:
+                brief.scores = shared.setdefault((*scores, *scores.values()), scores)
             found[line.key] = brief, (line.offset, len(line.text))
         elif manifest is None:
             # With a manifest, the item of a damaged line shows up as missing.
@@ -111,7 +114,6 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
     if manifest.follows:
         result.before = read_result_file(manifest.followed_file(path), dialect, keep_predictions=True)
     tested = manifest.selected if manifest.tested is None else set(manifest.tested)
-    shared: dict[object, dict[str, float]] = {}  # A few thousand distinct sets of scores serve any number of rows.
     for key, groups in manifest.selected.items():
         if key not in tested:
             continue
@@ -127,9 +129,8 @@ def read_result_file(path: Path, dialect: Dialect, *, keep_predictions: bool = F
                 result.readable += 1
             else:
                 result.unreadable.append(key)
-        status, cluster = brief.status or "missing", manifest.clusters.get(key)
-        scores = shared.setdefault(tuple(brief.scores.items()), brief.scores) if brief.scores else {}
-        result.rows.append(Row(manifest.source, key, sys.intern(status), groups, scores, cluster, brief.answer))
+        status, cluster = sys.intern(brief.status or "missing"), manifest.clusters.get(key)
+        result.rows.append(Row(manifest.source, key, status, groups, brief.scores or {}, cluster, brief.answer))
     log.settle()
     unfinished = [attempt for key in log.keys if key in manifest.selected for attempt in log.attempts(key)]
     recorded, ledger = (found[key][0].usage for key in manifest.selected if key in found), BatchLedger(path)

@@ -23,7 +23,7 @@ class Line(msgspec.Struct, frozen=True, gc=False):
 
 def scan(path: Path, dialect: Dialect) -> Iterator[Line]:
     offset, decoder = 0, msgspec.json.Decoder(dialect.brief_type)
-    with path.open("rb", buffering=2**20) as file:
+    with path.open("rb", buffering=2**17) as file:
         for number, text in enumerate(file, start=1):
             if not text.isspace():
                 yield Line(number, offset, text, *_identify(text, decoder, dialect))
