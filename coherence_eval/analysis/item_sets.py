@@ -1,13 +1,14 @@
 """Which runs of a task cover the same items. Only those can be ranked against each other."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 
 from coherence_eval.benchmarks.base import UNSEEN, Row
 from coherence_eval.problems import UsageError
+from coherence_eval.store.result_file import ResultFile
 from coherence_eval.store.run import Run
 
 Identity = str | tuple[str, str]
@@ -30,11 +31,19 @@ def whole(run: Run) -> Run:
 
 def by_items(runs: Sequence[Run]) -> list[list[Run]]:
     """The runs of each selection of items, in their given order. The largest selection comes first."""
-    sets: dict[frozenset[Identity], list[Run]] = defaultdict(list)
-    identity = item_identity(runs)
+    sets: dict[object, list[Run]] = defaultdict(list)
+    by_id = all(run.manifest.global_ids for run in runs)
     for run in runs:
-        sets[frozenset(map(identity, run.rows))].append(run)
+        sets[frozenset(keys_by_source(run.files, by_id).items())].append(run)
     return sorted(sets.values(), key=lambda alike: (-len(alike[0].rows), -len(alike)))
+
+
+def keys_by_source(files: Iterable[ResultFile], by_id: bool) -> dict[str, frozenset[str]]:
+    """Ids that hold across data files are all under one name. This is far quicker than a set of pairs."""
+    keys: dict[str, list[str]] = defaultdict(list)
+    for file in files:
+        keys["" if by_id else file.manifest.source] += map(attrgetter("key"), file.rows)
+    return {source: frozenset(own) for source, own in keys.items() if own}
 
 
 def on_common_items(runs: Sequence[Run]) -> list[Run]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from coherence_eval.analysis.item_sets import NarrowedRun, whole
+from coherence_eval.analysis.item_sets import NarrowedRun, keys_by_source, whole
 from coherence_eval.analysis.metric_choice import metrics_named, ranking_metrics, shared_metrics
 from coherence_eval.analysis.names import family_name, task_name, titles, variant_name, with_mark, without
 from coherence_eval.analysis.own_columns import combined_figure, missing_notes
@@ -244,19 +244,24 @@ def notes(runs: Sequence[Run]) -> list[str]:
         lines.append(f"Scores are model-labelled means over the judged items. Rubric wording: {rubrics}.")
     elif not runs[0].metrics:
         lines.append("These answers have no scores yet: run `coherence-eval score RESULTS --judge MODEL`.")
-    everything: dict[str, set[tuple[str, str]]] = defaultdict(set)
-    for run in runs:
-        everything[run.task].update(
-            phase.manifest.identity(row) for file in run.files for phase in file.phases for row in phase.rows
-        )
+    totals = {task: _items_in([run for run in runs if run.task == task]) for task in {run.task for run in runs}}
     for run in runs:
         name = names[run.label]
         lines += [f"{name} is incomplete: {problem}" for problem in problems(whole(run))]
         lines += [f"{name}: {warning}" for warning in run.warnings.values()]
         lines += old_rule_notes(name, run.old_rules_with_unrecorded)
-        if run is whole(run) and not run.stopped_early and len(run.rows) < (total := len(everything[run.task])):
+        if run is whole(run) and not run.stopped_early and len(run.rows) < (total := totals[run.task]):
             lines.append(f"{name} covers only {len(run.rows)} of the {total} items here.")
     return list(dict.fromkeys(lines))
+
+
+def _items_in(runs: Sequence[Run]) -> int:
+    """Those that any of them selected, in any phase."""
+    phases = [phase for run in runs for file in run.files for phase in file.phases]
+    found = (
+        keys_by_source([one for one in phases if one.manifest.global_ids == by_id], by_id) for by_id in (True, False)
+    )
+    return sum(len(keys) for sources in found for keys in sources.values())
 
 
 def show_interval(metric: Metric, interval: Interval | None) -> str:
