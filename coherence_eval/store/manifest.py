@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from coherence_eval.benchmarks.base import Metric, Row, Source
+from coherence_eval.benchmarks.base import Metric, Source
 from coherence_eval.benchmarks.registry import BUILT_IN
 from coherence_eval.benchmarks.rules import ALWAYS_RECORDED, OLD, OLD_RULES
 from coherence_eval.config.model import OfficialUse, Prices
@@ -97,10 +97,6 @@ class Manifest:
     @property
     def by_judge(self) -> bool:
         return self.phase in ("judge", "errors")
-
-    def identity(self, row: Row) -> tuple[str, str]:
-        """What the same item has in another run."""
-        return "" if self.global_ids else row.source, row.key
 
     def followed_file(self, result_file: Path) -> Path:
         return Path(os.path.normpath(result_file.parent / (self.follows or "")))
