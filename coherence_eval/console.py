@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from coherence_eval.problems import printable
 
@@ -51,16 +51,20 @@ def speaking_of(subject: str) -> Iterator[None]:
         _subject.reset(token)
 
 
+def bar_settings(name: str, unit: str) -> dict[str, Any]:
+    """What every tqdm bar of ours shares. A log is written to less often than a terminal."""
+    console = Console()
+    interval = 0.2 if console.isatty() else 15
+    place = None if console.isatty() else 0  # A suite's bars would otherwise move the cursor in a log.
+    return {"desc": about(name), "unit": unit, "file": console, "mininterval": interval, "position": place}
+
+
 def progress(steps: Iterable[Step], name: str, unit: str, total: int | None = None) -> Iterator[Step]:
-    """With a bar that appears only once they have taken a while. A log gets it later, and less often."""
+    """With a bar that appears only once they have taken a while."""
     from tqdm import tqdm
 
-    console = Console()
-    delay, interval = (TERMINAL_DELAY, 0.2) if console.isatty() else (LOG_DELAY, 15)
-    place = None if console.isatty() else 0  # A suite's bars would otherwise move the cursor in a log.
-    yield from tqdm(
-        steps, about(name), total, file=console, unit=unit, delay=delay, mininterval=interval, position=place
-    )
+    delay = TERMINAL_DELAY if Console().isatty() else LOG_DELAY
+    yield from tqdm(steps, total=total, delay=delay, **bar_settings(name, unit))
 
 
 def say(*lines: object) -> None:

@@ -71,7 +71,7 @@ class Plan:
     def _add_stage(self, stage: Stage, pool: ThreadPoolExecutor) -> None:
         keys = [key for key in stage.manifest.selected if self._only is None or (stage, key) in self._only]
         journal = stage.journal
-        rest = iter(progress(keys, f"planning {stage.manifest.source}", "item"))
+        rest = progress(keys, f"planning {stage.manifest.source}", "item")
         while tasks := {key: stage.task(key) for key in islice(rest, _AT_ONCE)}:
             # The pictures of a new item are read when its turn comes, and not before the first request.
             known = {key: task for key, task in tasks.items() if task and (journal.knows(key) or not task.calls)}

@@ -6,7 +6,7 @@ from typing import Self
 from tqdm import tqdm
 
 from coherence_eval.benchmarks.base import Metric
-from coherence_eval.console import Console, about, say
+from coherence_eval.console import Console, bar_settings, say
 from coherence_eval.files import Json
 
 
@@ -16,17 +16,8 @@ class Progress:
     def __init__(self, name: str, total: int, done: int, metrics: tuple[Metric, ...]) -> None:
         self._sums = dict.fromkeys([metric for metric in metrics if metric.headline][:2], (0.0, 0))
         self._done, self._failed, self._notes = done, 0, deque[str]()
-        console = Console()
         self._bar = tqdm(
-            desc=about(name),
-            total=total,
-            initial=done,
-            unit="item",
-            file=console,
-            miniters=1,
-            mininterval=0.2 if console.isatty() else 15,
-            dynamic_ncols=console.isatty(),
-            position=None if console.isatty() else 0,  # A suite's bars would otherwise move the cursor in a log.
+            total=total, initial=done, miniters=1, dynamic_ncols=Console().isatty(), **bar_settings(name, "item")
         )
 
     def __enter__(self) -> Self:

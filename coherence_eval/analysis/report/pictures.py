@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import islice
 from math import sqrt
 from pathlib import Path
@@ -69,8 +69,9 @@ class PictureCopies:
 class InlinePictures:
     def __init__(self) -> None:
         self.by_name: dict[str, Picture] = {}
+        self.name = cache(self._name)
 
-    def name(self, picture: Picture) -> str:
+    def _name(self, picture: Picture) -> str:
         self.by_name[name := _name_of(picture)] = picture
         return name
 
